@@ -1,0 +1,1 @@
+"""L1000 peak deconvolution: two genes share a bead colour, mixed 2:1."""
