@@ -1,0 +1,1 @@
+"""The built-in datasets, their download catalogue and the built-in suites."""

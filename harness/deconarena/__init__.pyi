@@ -1,0 +1,29 @@
+from .contract.data import Cohort as Cohort
+from .contract.data import Floats as Floats
+from .contract.data import Prediction as Prediction
+from .contract.data import Split as Split
+from .contract.data import Training as Training
+from .contract.data import Truth as Truth
+from .contract.hooks import hookimpl as hookimpl
+from .contract.measures import Measure as Measure
+from .contract.measures import Paired as Paired
+from .contract.measures import per_target as per_target
+from .contract.model import Model as Model
+from .contract.model import build as build
+from .contract.records import Dataset as Dataset
+from .contract.records import Method as Method
+from .contract.records import Metric as Metric
+from .contract.records import Program as Program
+from .contract.records import Suite as Suite
+from .contract.records import Task as Task
+from .contract.rules import TaskRules as TaskRules
+from .errors import InputError as InputError
+from .errors import UnmetNeedError as UnmetNeedError
+from .expression.bulk import Bulk as Bulk
+from .expression.reference import Reference as Reference
+from .formats.downloads import Download as Download
+from .formats.store import storable as storable
+from .tasks.fractions.train import Mixtures as Mixtures
+from .tasks.fractions.train import Train as Train
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Expression data: units, gene ids, cell-type lineage, normalisation and feature selection."""

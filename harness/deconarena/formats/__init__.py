@@ -1,0 +1,1 @@
+"""File formats: bytes to typed data and back, nothing else."""

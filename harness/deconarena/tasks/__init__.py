@@ -1,0 +1,1 @@
+"""One folder a task: its types, metrics, controls, plots and simulator."""

@@ -1,0 +1,1 @@
+"""The built-in methods. They register through the same entry point group as any plugin."""

@@ -1,0 +1,1 @@
+"""Methods that estimate cell-type fractions from bulk expression."""
