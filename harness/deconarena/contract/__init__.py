@@ -1,0 +1,1 @@
+"""What plugins and the core agree on: records, data, task rules, hooks and the registry."""

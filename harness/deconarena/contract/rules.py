@@ -1,0 +1,169 @@
+"""What the core asks of a task. The core never looks at a task's name, only at its rules."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from deconarena.contract.data import Cohort, Prediction, Training, Truth
+from deconarena.contract.measures import Paired
+from deconarena.contract.records import Method
+from deconarena.errors import InputError
+from deconarena.formats.atomic import write_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: The options of `fit`, `predict` and `score` that a user gave, or the keys of a `[[dataset]]`
+#: table, by their Python names: reference, mixtures, truth, factors, unit, cell_types, map...
+Options = Mapping[str, Any]
+
+
+class TaskRules(ABC):
+    """A task's behaviour. Its module imports the task's storable types, and nothing heavy."""
+
+    #: The `Options` that this task reads. Giving it another is an error.
+    options: frozenset[str] = frozenset()
+
+    # Around a method. These run in the worker.
+
+    def describe(self, input: Any) -> dict[str, Any]:
+        """What `fit` may know of the input to come, such as its genes. Never its values."""
+        return {}
+
+    def unmet(self, method: Method, training: Training) -> str | None:
+        """Why `method` cannot be fitted on `training`, and how to mend that; None if it can."""
+        if method.needs and not training.cohorts:
+            return "needs labelled samples to train on"
+        return None
+
+    @abstractmethod
+    def present_training(self, method: Method, training: Training) -> tuple[Any, dict[str, Any]]:
+        """The `train` that `fit` gets, and what the model must remember for the next two."""
+
+    def present_input(self, method: Method, input: Any, memory: Mapping[str, Any]) -> Any:
+        """The input as `predict` gets it."""
+        return input
+
+    def frame(self, answer: Any, input: Any) -> Any:
+        """A method's bare answer as a samples x targets frame, if the task allows other forms."""
+        return answer
+
+    def conform(
+        self, method: Method, prediction: Prediction, memory: Mapping[str, Any]
+    ) -> Prediction:
+        """Hold a well-formed prediction to the task's own rules. Raises InvalidPredictionError."""
+        return prediction
+
+    # Splitting and scoring.
+
+    def same_samples(self, first: Any, second: Any) -> list[tuple[str, str]]:
+        """Pairs of samples, one from each input, that have the same content."""
+        return []
+
+    def strata(self, truth: Truth) -> NDArray[Any] | None:
+        """A label for each sample that folds should be balanced on."""
+        return None
+
+    def measured(self, truth: Truth, targets: Sequence[str]) -> Truth:
+        """The truth for those of `targets` that it measures."""
+        kept = [target for target in targets if target in truth.values.columns]
+        return Truth(truth.values[kept], truth.groups, truth.annotations, truth.context)
+
+    def pair(self, truth: Truth, prediction: Prediction, *, scores: bool) -> Paired:
+        """Line up the targets of a prediction whose samples are already the truth's."""
+        targets = truth.values.columns.intersection(prediction.values.columns, sort=False)
+
+        def array(frame: pd.DataFrame) -> Any:
+            return frame.reindex(columns=targets).to_numpy(np.float64)
+
+        quantiles = {level: array(frame) for level, frame in prediction.quantiles.items()}
+        values = array(prediction.values)
+        return Paired(array(truth.values), values, list(targets), truth, quantiles)
+
+    def figures(self, pairs: Mapping[str, Mapping[str, Paired]]) -> Iterator[tuple[str, Figure]]:
+        """Titled figures for a report, from each method's pairs by dataset."""
+        return iter(())
+
+    # Users' files. A source is a path, or the Python object that it would hold.
+
+    @abstractmethod
+    def read_input(self, sources: Sequence[Any], options: Options) -> Any:
+        """One input from a user's files."""
+
+    @abstractmethod
+    def read_truth(self, source: Any, options: Options) -> Truth:
+        """Truth from a user's file."""
+
+    def read_prediction(self, source: Any, options: Options) -> Prediction:
+        """A prediction from a file such as `write_prediction` writes."""
+        return Prediction(self.read_truth(source, options).values)
+
+    def read_cohort(self, options: Options) -> Cohort:
+        """The samples that are in both `options["mixtures"]` and `options["truth"]`."""
+        from deconarena.contract.matching import matched
+
+        if "mixtures" not in options or "truth" not in options:
+            raise InputError("labelled samples need both mixtures and truth")
+        sources = options["mixtures"]
+        input = self.read_input(sources if isinstance(sources, list) else [sources], options)
+        return matched(input, self.read_truth(options["truth"], options), options["truth"])
+
+    def read_reference(self, source: Any, options: Options) -> Any:
+        """Material to train on that has no truth."""
+        raise InputError("this task takes no reference")
+
+    def read_training(self, options: Options) -> Training:
+        """What a user's options give a method to learn from."""
+        labelled = "mixtures" in options or "truth" in options
+        cohorts = [self.read_cohort(options)] if labelled else []
+        source = options.get("reference")
+        references = [] if source is None else [self.read_reference(source, options)]
+        return Training(cohorts, references, (), cohorts[0].truth.context if cohorts else {})
+
+    def write_input(self, input: Any, folder: Path) -> Path:
+        """Write an input for other programs, in a form that `read_input` reads; give its path."""
+        raise InputError("this task's input cannot be written to a file")
+
+    def write_prediction(self, prediction: Prediction, path: Path, options: Options) -> None:
+        """Write the values to `path`, and all else in files beside it."""
+        from deconarena.formats.tables import write_table
+
+        extras = {f"q{level * 100:g}": frame for level, frame in prediction.quantiles.items()}
+        extras |= {"errors": prediction.errors, "flags": prediction.flags, **prediction.tables}
+        for name, frame in extras.items():
+            if frame is not None:
+                write_table(frame, beside(path, name))
+        write_table(prediction.values, path)
+
+    def deliver(
+        self,
+        predict: Callable[[Any], Prediction],
+        sources: Sequence[Any],
+        out: Path | None,
+        options: Options,
+        provenance: Mapping[str, Any],
+    ) -> Prediction:
+        """The `predict` command: read the sources, predict, and write to `out` if it is given."""
+        from deconarena.formats.tables import check_writable
+
+        if out is not None:
+            check_writable(out)
+        prediction = predict(self.read_input(sources, options))
+        if out is not None:
+            self.write_prediction(prediction, out, options)
+            write_text(beside(out, "provenance", ".json"), json.dumps(provenance, indent=2) + "\n")
+        return prediction
+
+
+def beside(path: Path, name: str, ending: str | None = None) -> Path:
+    """The companion of an output: `out.tsv.gz` and `flags` give `out.flags.tsv.gz`."""
+    own = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return path.with_name(f"{path.name.removesuffix(own)}.{name}{ending or own}")

@@ -1,0 +1,1 @@
+"""Cell-type fractions from bulk expression."""

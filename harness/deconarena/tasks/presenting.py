@@ -1,0 +1,29 @@
+"""Bulk expression in the unit and gene ids that a method wants, for every task that has it."""
+
+from typing import Any
+
+from deconarena.contract.data import Training
+from deconarena.contract.records import Method
+from deconarena.expression.bulk import Bulk
+
+
+def described(bulk: Bulk) -> dict[str, Any]:
+    """What `fit` may know of the samples to come."""
+    return {"genes": bulk.genes, "gene_kind": bulk.gene_kind, "platform": bulk.platform}
+
+
+def wanted_ids(method: Method, training: Training) -> str | None:
+    """The kind of gene id to give `method`; None to leave ids as they are."""
+    if method.gene_ids is not None:
+        return None if method.gene_ids == "any" else method.gene_ids
+    sources = [*training.references, *(cohort.input for cohort in training.cohorts)]
+    return str(sources[0].gene_kind) if sources else "symbol"
+
+
+def presented(bulk: Bulk, unit: str | None, gene_kind: str | None) -> Bulk:
+    """`bulk` with its ids mapped and its unit converted. Probe ids map to nothing, so they stay."""
+    if gene_kind not in (None, "probe", bulk.gene_kind) and bulk.gene_kind != "probe":
+        from deconarena.expression.genes import map_genes
+
+        bulk = map_genes(bulk, gene_kind)
+    return bulk.to(unit)
