@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -45,8 +45,10 @@ class Method:
         min_samples: the fewest samples it can predict in one call.
         tissues: the tissues it is made for; empty for any.
         studies: studies that its signature, gene list or weights came from. It is not ranked on
-            them. Where that depends on settings, set `studies` on the fitted object instead.
+            them, nor on those in the fitted object's own `studies` attribute.
         settings: values for its keyword arguments, which a user's settings override.
+        adjust: `adjust(method, settings)` gives the record for those settings, where needs,
+            downloads or studies depend on them.
         preload: heavy modules to import once, before its jobs are forked.
         control: a yardstick that joins every run of its task.
         template: usable only through a `[[method]]` table, never by name. For methods whose
@@ -68,11 +70,17 @@ class Method:
     tissues: Sequence[str] = ()
     studies: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    adjust: Callable[[Method, Mapping[str, Any]], Method] | None = None
     preload: Sequence[str] = ()
     control: bool = False
     template: bool = False
     citation: str = ""
     licence: str = ""
+
+    def using(self, settings: Mapping[str, Any]) -> Method:
+        """The record with a user's settings over its own."""
+        method = replace(self, settings={**self.settings, **settings})
+        return self.adjust(method, method.settings) if self.adjust else method
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,7 @@ class Dataset:
         study: datasets of one study never train for each other. Defaults to the name.
         resampled: the word for the independent unit in `Truth.groups`.
         ranked: False for data that is shown on a board but too small to rank on.
+        pool: datasets that it always trains on. References here replace the suite's.
         settings: values for `load`'s keyword arguments, which `name[key=value]` overrides.
     """
 
@@ -98,6 +107,7 @@ class Dataset:
     reference: bool = False
     simulated: bool = False
     ranked: bool = True
+    pool: Sequence[str] = ()
     downloads: Sequence[Download] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     citation: str = ""

@@ -31,7 +31,9 @@ _COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset
 def storable(cls: _Class) -> _Class:
     """Let instances of a dataclass be stored, under the class's name.
 
-    Its module must be imported before such a file is opened: a file never causes an import.
+    Its module must be imported before such a file is opened: a file never causes an import. Any
+    other class can take part through `to_stored() -> dict` and `from_stored(get)`, a class method
+    in which `get(key)` gives each of that dict's values.
     """
     known = _CLASSES.setdefault(cls.__name__, cls)
     if known.__module__ != cls.__module__:
@@ -143,8 +145,11 @@ class _Encoder:
         return ["digest", self.memo[id(value)][1]]
 
     def _fields(self, value: Any) -> Any:
-        names = [field.name for field in dataclasses.fields(value) if field.init]
-        return ["record", type(value).__name__, {n: self.encode(getattr(value, n)) for n in names}]
+        if hasattr(value, "to_stored"):
+            fields = value.to_stored()
+        else:
+            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
+        return ["record", type(value).__name__, {k: self.encode(v) for k, v in fields.items()}]
 
     def _labelled(self, value: Any) -> Any:
         if isinstance(value, pd.Index):
@@ -192,6 +197,8 @@ def _decode(node: Any, file: Any) -> Any:
         case ["record", name, fields]:
             if name not in _CLASSES:
                 raise ValueError(f"it holds a {name}, which no loaded plugin defines")
+            if restore := getattr(_CLASSES[name], "from_stored", None):
+                return restore(lambda key: inner(fields[key]))
             return _CLASSES[name](**{key: inner(value) for key, value in fields.items()})
         case ["index", values, name]:
             return pd.Index(inner(values), name=inner(name))

@@ -1,0 +1,154 @@
+"""The rules of the fractions task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from deconarena.contract.data import Floats, Prediction, Training, Truth
+from deconarena.contract.measures import Paired, ratio
+from deconarena.contract.records import Method
+from deconarena.contract.rules import Options, TaskRules
+from deconarena.errors import InvalidPredictionError, some, unknown_name
+from deconarena.expression.bulk import Bulk
+from deconarena.expression.lineage import Lineage
+from deconarena.expression.reference import Reference
+from deconarena.tasks.fractions import files
+from deconarena.tasks.fractions.train import Train, lineage_of
+from deconarena.tasks.presenting import described, presented
+
+_NEEDS = {
+    "reference": "a single-cell reference (--reference CELLS)",
+    "mixtures": "labelled mixtures (--mixtures BULK --truth TABLE)",
+    "donors": "a reference with several donors, or several references",
+}
+
+
+class FractionsRules(TaskRules):
+    """Bulk expression in, a share for each cell type out."""
+
+    options = files.OPTIONS
+
+    def describe(self, input: Bulk) -> dict[str, Any]:
+        return described(input)
+
+    def unmet(self, method: Method, training: Training) -> str | None:
+        tissue = training.context.get("tissue")
+        if method.tissues and tissue is not None and tissue not in method.tissues:
+            return f"is made for {' or '.join(method.tissues)}, not {tissue}"
+        for need in method.needs:
+            options = need.split("|")
+            if not any(_has(option, training) for option in options):
+                return "needs " + " or ".join(_NEEDS[option] for option in options)
+        return None
+
+    def present_training(self, method: Method, training: Training) -> tuple[Train, dict[str, Any]]:
+        train = Train(method, training)
+        kept = {key: training.context[key] for key in files.REMEMBERED if key in training.context}
+        return train, {"gene_kind": train.gene_kind, "targets": list(training.targets), **kept}
+
+    def present_input(self, method: Method, input: Bulk, memory: Mapping[str, Any]) -> Bulk:
+        return presented(input, method.unit, memory["gene_kind"])
+
+    def conform(
+        self, method: Method, prediction: Prediction, memory: Mapping[str, Any]
+    ) -> Prediction:
+        values, targets = prediction.values, memory["targets"]
+        if prediction.flags is not None and np.isnan(values.to_numpy()).any():
+            raise InvalidPredictionError("the prediction has NaN values; a flag excuses none")
+        if not targets:
+            return prediction
+        pooled = _pooled(prediction, targets, lineage_of(memory), method.gives == "scores")
+        if pooled.values.columns.empty:
+            raise InvalidPredictionError(
+                f"none of the predicted types ({some(values.columns)}) is, or adds up to, a type "
+                f"that was asked for ({some(targets)})"
+            )
+        return pooled
+
+    def same_samples(self, first: Bulk, second: Bulk) -> list[tuple[str, str]]:
+        from deconarena.expression.duplicates import same_samples
+
+        return same_samples(first, second)
+
+    def measured(self, truth: Truth, targets: Sequence[str]) -> Truth:
+        return replace(truth, values=lineage_of(truth.context).roll_up(truth.values, targets))
+
+    def pair(self, truth: Truth, prediction: Prediction, *, scores: bool) -> Paired:
+        targets = truth.values.columns.tolist()
+        pooled = _pooled(prediction, targets, lineage_of(truth.context), scores)
+        paired = super().pair(truth, pooled, scores=scores)
+        if not truth.context.get("renormalise"):
+            return paired
+        if scores or len(paired.targets) == 1 < len(targets):
+            # Scores have no total to divide by, and one type alone would always be 100%.
+            whole = np.nansum(truth.values.to_numpy(np.float64), axis=1, keepdims=True)
+            return replace(paired, truth=ratio(paired.truth, whole))
+        known = ~np.isnan(paired.truth)
+        known &= known.sum(axis=1, keepdims=True) >= min(2, len(targets))
+
+        def shares(values: Floats, of: Floats, otherwise: float) -> Floats:
+            return ratio(values, np.where(known, of, 0).sum(axis=1, keepdims=True), otherwise)
+
+        return replace(
+            paired,
+            truth=shares(paired.truth, paired.truth, np.nan),
+            values=shares(paired.values, paired.values, 0),
+            quantiles={q: shares(v, paired.values, np.nan) for q, v in paired.quantiles.items()},
+        )
+
+    def read_input(self, sources: Sequence[Any], options: Options) -> Bulk:
+        return files.read_input(sources, options)
+
+    def read_truth(self, source: Any, options: Options) -> Truth:
+        return files.read_truth(source, options)
+
+    def read_prediction(self, source: Any, options: Options) -> Prediction:
+        return files.read_prediction(source, options)
+
+    def read_reference(self, source: Any, options: Options) -> Reference:
+        return files.read_reference(source, options)
+
+    def read_training(self, options: Options) -> Training:
+        return files.completed(super().read_training(options), options)
+
+    def write_input(self, input: Bulk, folder: Path) -> Path:
+        return files.write_input(input, folder)
+
+
+def _has(need: str, training: Training) -> bool:
+    references = training.references
+    match need:
+        case "reference":
+            return bool(references)
+        case "mixtures":
+            return bool(training.cohorts)
+        case "donors":
+            return sum(1 if r.donors is None else len(set(r.donors)) for r in references) > 1
+    raise unknown_name("need", need, _NEEDS)
+
+
+def _pooled(
+    prediction: Prediction, targets: list[str], lineage: Lineage, scores: bool
+) -> Prediction:
+    """The prediction for `targets`. Quantiles and errors do not add, so a sum of types has none."""
+    columns = prediction.values.columns.tolist()
+    if columns == targets:
+        return prediction
+    values = lineage.roll_up(prediction.values, targets, scores=scores)
+    parts = {target: lineage.parts(target, columns) for target in values.columns}
+    single = {names[0]: target for target, names in parts.items() if len(names) == 1}
+
+    def carried(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[list(single)].rename(columns=single).reindex(columns=values.columns)
+
+    return replace(
+        prediction,
+        values=values,
+        quantiles={level: carried(frame) for level, frame in prediction.quantiles.items()},
+        errors=None if prediction.errors is None else carried(prediction.errors),
+        flags=None if prediction.flags is None else carried(prediction.flags).fillna(""),
+    )
