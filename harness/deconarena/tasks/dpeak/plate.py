@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from deconarena.formats.store import storable
+
 HIGH_SHARE = 2 / 3  # The assay couples two beads to the high gene for each one to the low gene.
 FEW_BEADS = 20  # Below this the Connectivity Map's pipeline does not look for two peaks.
+PAIRED_BARCODES = np.r_[12:499, 500]  # 1 to 10 are calibrators; 11 and 499 hold one gene.
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Plate:
     """The beads of every barcode that two genes share, laid out for compiled kernels.
@@ -71,7 +75,25 @@ class Plate:
             offsets=offsets_of(self.counts[rows]),
         )
 
+    def renamed(self, samples: Sequence[str]) -> "Plate":
+        """The same beads under other well names."""
+        return replace(self, samples=pd.Index(samples))
+
 
 def offsets_of(counts: NDArray[np.int64]) -> NDArray[np.int64]:
     """The `offsets` of a plate with these bead counts, wells x barcodes."""
     return np.concatenate([[0], np.cumsum(counts)])
+
+
+def sorted_by_cell(cells: NDArray[np.integer], beads: NDArray[np.generic]) -> NDArray[np.int32]:
+    """Whole intensities in the order that a plate keeps them: by cell, then ascending."""
+    keys = cells.astype(np.int64) << 32 | beads.astype(np.int64)
+    keys.sort()
+    return keys.astype(np.int32)
+
+
+def synthetic_genes(pairs: int) -> tuple[NDArray[np.int64], pd.Index, pd.Index]:
+    """Barcodes that the real assay pairs, with made-up ids for their high and low genes."""
+    barcodes = PAIRED_BARCODES[:pairs]
+    high, low = (pd.Index([f"{side}{barcode}" for barcode in barcodes]) for side in "HL")
+    return barcodes, high, low
