@@ -1,0 +1,115 @@
+"""The steps of `plate-bayes`: learn the noise, sum up each cell, then learn the prior."""
+
+import numpy as np
+
+from deconarena import Prediction
+from deconarena.tasks.dpeak.plate import Plate
+from deconarena_methods.dpeak.beads import Beads, Floats, Untrained, in_threads, with_errors
+from deconarena_methods.dpeak.plate_bayes.likelihood import COLUMNS, MOST, Singles, well_candidates
+from deconarena_methods.dpeak.plate_bayes.noise import ASSUMED, Noise, learn_noise
+from deconarena_methods.dpeak.plate_bayes.posterior import Candidates, Posterior, posterior
+from deconarena_methods.dpeak.plate_bayes.prior import first_prior, median_polish, next_prior
+
+SAMPLED_WELLS = 8
+POOLED_BEADS = 3000  # Enough of a well's beads to tell its brightness and its strays.
+FEWEST_WELLS = 3  # With fewer, no majority tells an unusual well from a usual one.
+VAGUE = 2.0  # Log2. The spread of a well's genes, which is all that is known of one at first.
+GENE_WIDTH_SD = 0.1
+ROUNDS = (0, 0, 1, 1, 1)
+
+
+class PlateBayes(Untrained):
+    """Gives each gene's posterior mean and standard error, and needs no training.
+
+    Args:
+        prior: False gives each well's own evidence, with only the noise learned from the plate.
+    """
+
+    def __init__(self, *, prior: bool = True) -> None:
+        self.prior = prior
+
+    def predict(self, plate: Plate) -> Prediction:
+        """Linear intensities and their standard errors, wells x genes."""
+        filled = np.flatnonzero(plate.counts.any(axis=1))
+        moments = np.full((2, *plate.shape, 2), np.nan, np.float32)
+        if len(filled):
+            wells = plate if len(filled) == len(plate.samples) else plate.take(filled)
+            for moment, values in zip(moments, self._estimate(wells), strict=True):
+                moment[filled] = values.reshape(*wells.shape, 2)
+        moments[:, plate.counts == 0] = np.nan
+        return with_errors(plate, moments[0], np.sqrt(moments[1]))
+
+    def _estimate(self, plate: Plate) -> tuple[Singles, Singles]:
+        pooled = [_pooled(plate, well) for well in range(len(plate.samples))]
+        brightness = np.array([values.mean() for values in pooled], np.float32)
+        noise, expected = _survey(plate, pooled, brightness)
+        cells = _candidates(plate, pooled, noise, expected)
+        estimate = _alone(cells, brightness)
+        if not self.prior or len(plate.samples) < FEWEST_WELLS:
+            return estimate.mean, estimate.variance
+        prior = first_prior(estimate)
+        widening = np.zeros(len(plate.genes), np.float32)
+        for low_rank in ROUNDS:
+            estimate = posterior(cells, prior.centre, prior.scale, widening)
+            prior = next_prior(prior, estimate, low_rank=low_rank)
+            widening = _widening(widening, estimate)
+        estimate = posterior(cells, prior.centre, prior.scale, widening)
+        self.debug = prior, noise, widening, cells
+        return estimate.mean, estimate.variance
+
+
+def _pooled(plate: Plate, well: int) -> Floats:
+    start, stop = plate.offsets[:: len(plate.barcodes)][well : well + 2]
+    beads = plate.intensities[start : stop : 1 + (stop - start) // POOLED_BEADS]
+    return np.log2(np.maximum(beads, 1.0))
+
+
+def _survey(plate: Plate, pooled: list[Floats], brightness: Singles) -> tuple[Noise, Singles]:
+    """The noise, and what to expect of each cell, from a first look at a few typical wells."""
+    count = min(SAMPLED_WELLS, len(brightness))
+    # Ranked by their beads' sum, which does not depend on the order of the wells.
+    ranked = np.argsort(brightness, kind="stable")
+    chosen = ranked[(np.arange(1, count + 1) * len(ranked)) // (count + 1)]
+    sample = plate.take(chosen)
+    expected = np.zeros((*plate.shape, 4), np.float32)
+    cells = _candidates(sample, [pooled[well] for well in chosen], ASSUMED, expected)
+    estimate = _alone(cells, brightness[chosen])
+    peaks = estimate.mean.reshape(count, -1, 2)
+    beads = [Beads.of(sample, well) for well in range(count)]
+    sure = (estimate.variance.reshape(peaks.shape) < 0.05).all(axis=-1, keepdims=True)
+    noise = learn_noise(beads, np.where(sure, peaks, 0).astype(np.float64))
+    levels, offsets = median_polish(estimate.mean - brightness[chosen, None])
+    expected[..., :2] = levels.reshape(-1, 2) + (brightness + offsets.mean())[:, None, None]
+    return noise, expected
+
+
+def _candidates(plate: Plate, pooled: list[Floats], noise: Noise, expected: Singles) -> Candidates:
+    wells, barcodes = plate.shape
+    widths, shape = noise.widths.astype(np.float32), noise.shape()
+    ends = np.empty(plate.shape, np.int64)
+
+    def work(well: int) -> Singles:
+        offsets = plate.offsets[well * barcodes : (well + 1) * barcodes + 1]
+        background = noise.background(pooled[well]).astype(np.float32)
+        table = np.empty((barcodes * MOST, COLUMNS), np.float32)
+        well_candidates(
+            plate.intensities, offsets, expected[well], background, widths, shape, table, ends[well]
+        )
+        return table[: ends[well, -1]].copy()
+
+    return Candidates(in_threads(work, wells), ends, plate.counts)
+
+
+def _alone(cells: Candidates, brightness: Singles) -> Posterior:
+    """The posterior of each cell under a vague prior."""
+    genes = 2 * cells.ends.shape[1]
+    centre = np.repeat(brightness[:, None], genes, axis=1)
+    return posterior(cells, centre, np.full_like(centre, VAGUE), np.zeros(genes, np.float32))
+
+
+def _widening(widening: Singles, estimate: Posterior) -> Singles:
+    """A Newton step for the logarithm of each gene's width, relative to the plate's."""
+    slope = estimate.wider.sum(axis=0) - widening / GENE_WIDTH_SD**2
+    firmness = np.maximum(estimate.firmness.sum(axis=0), 0) + GENE_WIDTH_SD**-2
+    moved: Singles = np.clip(widening + np.clip(slope / firmness, -0.1, 0.1), -0.3, 0.3)
+    return moved
