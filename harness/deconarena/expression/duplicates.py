@@ -69,8 +69,9 @@ def _comparable(a: Bulk, b: Bulk) -> tuple[Bulk, Bulk]:
             a = map_genes(a, b.gene_kind)
         else:
             b = map_genes(b, a.gene_kind)
-    names = [np.asarray(bulk.genes, dtype=str) for bulk in (a, b)]
-    _, in_a, in_b = np.intersect1d(*names, return_indices=True)
+    _, in_a, in_b = np.intersect1d(
+        a.genes.to_numpy(str), b.genes.to_numpy(str), return_indices=True
+    )
     level, other = (bulk.values[:: len(bulk.samples) // 200 + 1].mean(axis=0) for bulk in (a, b))
     order = np.argsort(level[in_a], kind="stable")
     order = order[np.abs(level[in_a] * other[in_b])[order] > 0]

@@ -1,0 +1,1 @@
+"""The response task: a score for each patient, higher for those who respond to therapy."""
