@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ MAX_BARCODE = 500  # The colours that the scanner tells apart.
 _INTENSITY_BITS = 23  # With 9 for the barcode, a bead is one 32-bit key, which numpy sorts fast.
 BRIGHTEST = 2**_INTENSITY_BITS - 1  # Spikes above this are clipped; real peaks stay under 2**14.
 MAX_WELL_BYTES = 64 * 2**20  # A real well takes 0.3 to 2 MB.
-_TEXT_ENDINGS = (".txt", ".tsv", ".csv")
+_ENDINGS = (".lxb", ".txt", ".tsv", ".csv")
 _WELL = re.compile(r"(?:(.*)[_:. -])?([A-P])0*([1-9]|1[0-9]|2[0-4])", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
@@ -48,11 +49,20 @@ def well_files(source: str | Path) -> dict[str, Path]:
         return {well_name(source.stem) or source.stem: source}
     if not source.is_dir():
         raise InputError(f"{source}: no such folder. Give a folder with one file for each well.")
-    found = _named_wells(source)
-    if not found:
+    if not (found := _named_wells(source)):
         raise InputError(
             f"{source}: no well files. Expected names such as PLATE_A03.lxb or PLATE_A03.txt."
         )
+    return wells_of(found)
+
+
+def wells_of(paths: Sequence[Path]) -> dict[str, Path]:
+    """The files of one plate by their wells, in plate order."""
+    source, found = paths[0].parent, {}
+    for path in sorted(paths, key=lambda path: (not _is_lxb(path), path)):
+        if (well := well_name(path.stem)) is None:
+            raise InputError(f"{path}: its name must end in its well, as PLATE_A03.txt does.")
+        found[path] = well
     plates = sorted({match[1] or "" for path in found if (match := _WELL.fullmatch(path.stem))})
     if len({plate.lower() for plate in plates}) > 1:
         raise InputError(
@@ -103,19 +113,16 @@ def _is_lxb(path: Path) -> bool:
     return path.suffix.lower() == ".lxb"
 
 
-def _named_wells(folder: Path) -> dict[Path, str]:
-    """Each file that is named as a well, LXB files first."""
+def _named_wells(folder: Path) -> list[Path]:
     try:
-        paths = sorted(folder.iterdir(), key=lambda path: (not _is_lxb(path), path.name))
+        paths = list(folder.iterdir())
     except OSError as error:
         raise InputError(f"{folder}: cannot be read ({error.strerror}).") from None
-    return {
-        path: well
+    return [
+        path
         for path in paths
-        if (_is_lxb(path) or path.suffix.lower() in _TEXT_ENDINGS)
-        and not path.name.startswith(".")
-        and (well := well_name(path.stem))
-    }
+        if path.suffix.lower() in _ENDINGS and path.name[0] != "." and well_name(path.stem)
+    ]
 
 
 def _parse_text(data: bytes, path: Path) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:

@@ -55,8 +55,8 @@ def read_plate_map(source: str | Path | pd.DataFrame, plate: str | None = None) 
     """A table with one row for each well (`A03`), and its other columns as text.
 
     Two columns are added or renamed: `perturbation`, which replicates share (a dose or time of its
-    own makes another one), and `target`, the id of a knocked-down gene. `plate` picks the rows of
-    one `det_plate` from a map of several.
+    own makes another one), and `target`, the id of a knocked-down gene. From a map of several
+    plates come the rows whose `det_plate` is part of the name `plate`.
     """
     name = _name(source, "the plate map")
     if isinstance(source, pd.DataFrame) and not isinstance(source.index, pd.RangeIndex):
@@ -69,11 +69,13 @@ def read_plate_map(source: str | Path | pd.DataFrame, plate: str | None = None) 
     def first(options: list[str]) -> pd.Series | None:
         return next((table[option] for option in options if option in table), None)
 
-    if plate and "det_plate" in table and table["det_plate"].nunique() > 1:
-        if not (table["det_plate"] == plate).any():
-            plates = some(table["det_plate"].dropna().unique())
-            raise InputError(f'{name}: no row has det_plate "{plate}". It has {plates}.')
-        table = table[table["det_plate"] == plate]
+    if plate and "det_plate" in table and len(plates := table["det_plate"].dropna().unique()) > 1:
+        if not (named := [option for option in plates if option in plate]):
+            raise InputError(
+                f'{name}: "{plate}" is not named after any of its plates ({some(plates)}). '
+                "Give the map of one plate."
+            )
+        table = table[table["det_plate"] == max(named, key=len)]
     wells, perturbation = first(_WELL_COLUMNS), first(_PERTURBATION_COLUMNS)
     if wells is None or perturbation is None:
         raise InputError(

@@ -4,15 +4,18 @@ Arrays are wells x genes. The steps are those of Subramanian and others (2017). 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deconarena.contract.data import Floats
 from deconarena.contract.measures import ratio
 from deconarena.expression.quantiles import quantile_normalise
 
 # The Connectivity Map's log2 reference: the baseline, ten calibrators and two points beyond them.
-REFERENCE = np.array(
-    [4.3219, 5.1293, 5.8989, 6.9109, 7.9208, 8.7097, 9.7448]  # noqa: RUF005
-    + [10.6169, 11.3459, 12.0601, 12.4597, 12.6328, 12.8443]
+_CALIBRATED = [5.1293, 5.8989, 6.9109, 7.9208, 8.7097, 9.7448, 10.6169, 11.3459, 12.0601, 12.4597]
+REFERENCE = np.array([4.3219, *_CALIBRATED, 12.6328, 12.8443])
+# Each calibrator's median intensity over the 376 wells of the contest's plate DPK.CP001.
+TYPICAL_CALIBRATORS = np.array(
+    [306.5, 573, 492, 1475.5, 2106, 2395.5, 2319, 2902.5, 4192.5, 5306.5]
 )
 MAD_TO_SD = 1.4826
 _FITTED = 11  # The power curve is fitted to the baseline and the calibrators.
@@ -27,12 +30,21 @@ def log2(intensities: Floats) -> Floats:
     return logs
 
 
+def known_quantile(values: Floats, share: float, axis: int = 0) -> Floats:
+    """A quantile, as MATLAB places it, of the values that are not NaN; NaN where there are none."""
+    ordered, count = np.sort(values, axis), (~np.isnan(values)).sum(axis, keepdims=True)
+    position = np.clip(share * count - 0.5, 0, np.maximum(count - 1, 0))
+    below, above = (
+        np.take_along_axis(ordered, side(position).astype(np.intp), axis)
+        for side in (np.floor, np.ceil)
+    )
+    quantile: Floats = (below + (above - below) * (position % 1)).squeeze(axis)
+    return quantile
+
+
 def known_median(values: Floats, axis: int = 0) -> Floats:
     """The median along an axis of the values that are not NaN; NaN where there are none."""
-    ordered, count = np.sort(values, axis), (~np.isnan(values)).sum(axis, keepdims=True)
-    below, above = (np.take_along_axis(ordered, i, axis) for i in ((count - 1) // 2, count // 2))
-    middle: Floats = ((below + above) / 2).squeeze(axis)
-    return middle
+    return known_quantile(values, 0.5, axis)
 
 
 def completed(values: Floats) -> Floats:
@@ -44,29 +56,33 @@ def completed(values: Floats) -> Floats:
     return np.where(missing, np.nan_to_num(typical, nan=np.nanmedian(typical)), values)
 
 
-def liss(levels: Floats, calibrators: Floats) -> tuple[Floats, Floats]:
+def liss(levels: Floats, calibrators: Floats) -> Floats:
     """Invariant-set scaling: each well's log2 values through `a * x**b + c`, fitted to REFERENCE.
 
-    Also gives each well's calibration slope in degrees. A well is NaN if it lacks a calibrator or
-    if they do not rise.
+    A well is NaN if it lacks one of its ten log2 calibrators, or if they do not rise.
     """
-    scaled, slopes = np.full(levels.shape, np.nan), np.full(len(levels), np.nan)
-    usable = ~np.isnan(calibrators).any(axis=1) & ~np.isnan(levels).all(axis=1)
-    if not usable.any():
-        return scaled, slopes
-    levels = levels[usable]
-    baseline = np.maximum(np.nanpercentile(levels, 1, axis=1, method="hazen"), 1)
-    curves = np.column_stack([baseline, calibrators[usable], np.zeros((len(levels), 2))])
-    curves = np.maximum(_lowess(curves)[:, :_FITTED], 1)
-    a, b, c = (part[:, None] for part in _power_fit(curves))
-    slopes[usable] = np.degrees(np.arctan(_line(curves)[0]))
-    scaled[usable] = np.where(a * b > 0, a * np.maximum(levels, 1) ** b + c, np.nan)
+    a, b, c, _ = (part[:, None] for part in _power_fit(_curves(levels, calibrators)))
+    scaled: Floats = np.where(a * b > 0, a * np.maximum(levels, 1) ** b + c, np.nan)
     for well in scaled:  # Values beyond the range keep their order, in steps too small to matter.
         for edge, sign in ((_CEILING, 1), (0, -1)):
             beyond = np.flatnonzero(sign * (well - edge) >= 0)
             ranks = np.unique(sign * well[beyond], return_inverse=True)[1]
             well[beyond] = edge + sign * _STEP * ranks
-    return scaled, slopes
+    return scaled
+
+
+def badly_calibrated(levels: Floats, calibrators: Floats) -> NDArray[np.bool_]:
+    """The wells that cannot be scaled, or that fail two of the pipeline's three checks.
+
+    Those are a calibration slope under 45 degrees, a fit with p over 1e-4 (with 2 and 8 degrees of
+    freedom, R squared under 0.9) and scaled quartiles less than 5-fold apart.
+    """
+    curves, scaled = _curves(levels, calibrators), liss(levels, calibrators)
+    unexplained = _power_fit(curves)[3] / (_FITTED * REFERENCE[:_FITTED].var())
+    spread = known_quantile(scaled, 0.75, axis=1) - known_quantile(scaled, 0.25, axis=1)
+    faults = np.sum([_line(curves)[0] < 1, unexplained > 0.1, np.exp2(spread) < 5], axis=0)
+    bad: NDArray[np.bool_] = (faults >= 2) | np.isnan(spread)
+    return bad
 
 
 def qnorm(levels: Floats) -> Floats:
@@ -86,11 +102,28 @@ def qnorm(levels: Floats) -> Floats:
     return np.where(missing, np.nan, normalised)
 
 
+def qnorm_uncalibrated(levels: Floats) -> Floats:
+    """Level 3 for a plate without calibrators, such as the contest's text files.
+
+    LISS keeps the order within a well, so all that it leaves in level 3 is the common scale, on
+    which the floor of `robust_z` acts. That scale is taken from typical calibrators.
+    """
+    return liss(qnorm(levels), np.tile(np.log2(TYPICAL_CALIBRATORS), (len(levels), 1)))
+
+
 def robust_z(levels: Floats) -> Floats:
     """Each gene's distance from its median over the plate, in robust SDs."""
     centred = levels - known_median(levels)
     z: Floats = centred / (MAD_TO_SD * np.maximum(known_median(np.abs(centred)), _SMALLEST_MAD))
     return z
+
+
+def _curves(levels: Floats, calibrators: Floats) -> Floats:
+    """Each well's smoothed baseline and calibrators. The pipeline smooths them with two zeros."""
+    baseline = np.maximum(known_quantile(levels, 0.01, axis=1), 1)
+    points = np.column_stack([baseline, calibrators, np.zeros((len(levels), 2))])
+    curves: Floats = np.maximum(_lowess(points)[:, :_FITTED], 1)
+    return np.where(np.isnan(points).any(axis=1, keepdims=True), np.nan, curves)
 
 
 def _lowess(curves: Floats) -> Floats:
@@ -127,12 +160,12 @@ def _line(x: Floats) -> tuple[Floats, Floats, Floats]:
     return slope, intercept, ((slope[:, None] * x + intercept[:, None] - y) ** 2).sum(axis=1)
 
 
-def _power_fit(curves: Floats) -> tuple[Floats, Floats, Floats]:
-    """Least squares `a`, `b` and `c`: a search over `b`, given which the rest is a line."""
+def _power_fit(curves: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Least squares `a`, `b`, `c` and their error: a search over `b`, given which it is a line."""
     low, high = np.full(len(curves), -4.0), np.full(len(curves), 12.0)
     for _ in range(45):
         left, right = low + (high - low) / 3, high - (high - low) / 3
         lower = _line(curves ** left[:, None])[2] < _line(curves ** right[:, None])[2]
         low, high = np.where(lower, low, left), np.where(lower, right, high)
-    a, c, _ = _line(curves ** low[:, None])
-    return a, low, c
+    a, c, error = _line(curves ** low[:, None])
+    return a, low, c, error

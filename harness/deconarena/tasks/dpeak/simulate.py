@@ -5,6 +5,7 @@ DPK.CP001; docs/dpeak.md sets them beside the simulator's.
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from string import ascii_uppercase
 
 import numpy as np
@@ -55,8 +56,8 @@ class _Design:
 
 
 _DESIGNS = {
-    "compound": _Design(10, 0.6, 1.1, 0.13, 0.19, 0.06),
-    "shrna": _Design(4, 0.9, 0.6, 0.2, 0.15, 0.1),
+    "compound": _Design(10, 0.85, 1.05, 0.13, 0.245, 0.055),
+    "shrna": _Design(4, 1.0, 0.65, 0.2, 0.175, 0.085),
 }
 
 
@@ -182,11 +183,12 @@ def _effects(random: Generator, treatment: np.ndarray, genes: int, design: _Desi
         mixed: Floats = np.sqrt(shared) * common + np.sqrt(1 - shared) * own
         return mixed
 
-    strengths = np.minimum(design.strength * random.lognormal(0, design.spread, count), 8)
-    strengths[0] = 0
+    # Evenly spaced quantiles: a few strong perturbations dominate a plate, and every plate has some.
+    places = [NormalDist().inv_cdf((rank + 0.5) / (count - 1)) for rank in range(count - 1)]
+    strengths = np.r_[0, design.strength * np.exp(design.spread * np.array(places))]
     signatures = strengths[:, None] * profiles(count, 0.5, 3)
     potency = random.lognormal(0, 0.15, (wells, 1))
-    variability = 0.095 * random.lognormal(0, 0.55, genes)
+    variability = 0.1 * random.lognormal(0, 0.55, genes)
     changes = variability * (potency * signatures[treatment] + 0.8 * profiles(wells, 0.4, 5))
     bounded: Floats = 5 * np.tanh(changes / 5)  # No gene moves more than 32-fold.
     return bounded
@@ -196,7 +198,7 @@ def _knock_downs(random: Generator, treatment: np.ndarray, genes: int) -> tuple[
     """Each well's target and how far it falls. One hairpin in ten does nothing."""
     count = treatment.max() + 1
     targets = random.choice(genes, count, replace=count > genes)
-    depths = random.gamma(4, 0.35, count) * (random.random(count) > 0.1)
+    depths = random.gamma(5, 0.35, count) * (random.random(count) > 0.1)
     depths[0] = 0
     return targets[treatment], depths[treatment] * random.lognormal(0, 0.15, len(treatment))
 
