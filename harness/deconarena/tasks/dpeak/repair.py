@@ -11,16 +11,17 @@ from deconarena.contract.data import Cohort, Truth
 from deconarena.errors import InputError
 from deconarena.tasks.dpeak.plate import (
     FEW_BEADS,
+    HIGH_SHARE,
     Plate,
     offsets_of,
     sorted_by_cell,
     synthetic_genes,
 )
-from deconarena.tasks.dpeak.simulate import SEPARATIONS
+from deconarena.tasks.dpeak.simulate import SEPARATIONS, SHARE_SD
 
 _FAR_APART = 1.5  # log2. The cut is then about three bead SDs from each peak.
 _CLEAR_WELLS = 0.8  # The share of wells in which a barcode's peaks must be that far apart.
-_SHOWN = (0.7, 0.35)  # The share of a cloud that a method sees, as high gene and as low gene.
+_MOST_SHOWN = 0.7  # The share of a cloud that a method sees; the rest is its truth.
 _FEWEST_KEPT = 5  # A median of fewer beads is no truth.
 
 
@@ -67,11 +68,16 @@ def pair_clouds(clouds: list[Cloud], wells: pd.Index, seed: int | list[int] = 0)
     random = np.random.default_rng(seed)
     pairs = _partners(random, np.array([cloud.level for cloud in clouds]))
     truth = np.full((len(wells), 2, len(pairs)), np.nan)
+    # Clouds differ in size, so each is thinned to give its pair a bead ratio like a real one's.
+    sizes = np.array([sum(map(len, cloud.beads)) for cloud in clouds])[pairs]
+    share = random.normal(HIGH_SHARE, SHARE_SD, len(pairs))
+    chances = np.column_stack([share, 1 - share]) / sizes
+    chances *= _MOST_SHOWN / chances.max(axis=1, keepdims=True)
     shown, cells = [], []
     for (barcode, side), chosen in np.ndenumerate(pairs):
         cloud = clouds[chosen]
         for well, beads in enumerate(cloud.beads):
-            seen = random.random(len(beads)) < _SHOWN[side]
+            seen = random.random(len(beads)) < chances[barcode, side]
             shown.append(beads[seen])
             cells.append(np.full(seen.sum(), well * len(pairs) + barcode))
             if cloud.clear[well] and (~seen).sum() >= _FEWEST_KEPT:

@@ -29,6 +29,7 @@ SEPARATIONS = ([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1], [0, 0.15, 0.77, 1.66, 2.75, 
 # Robust SD of the beads within a peak, by its level.
 _WIDTHS = ([5, 6, 7, 8, 9, 10, 11, 12, 13], [0.5, 0.37, 0.31, 0.26, 0.25, 0.23, 0.22, 0.19, 0.18])
 _LEVEL_RANGE = (4.5, 14.0)
+SHARE_SD = 0.017  # Of the high gene's share of the beads, over barcodes.
 _STRAYS = 0.023  # Beads of another colour that are read as this one.
 _ZEROS = 0.002
 _SPIKES = 1e-5
@@ -183,7 +184,7 @@ def _effects(random: Generator, treatment: np.ndarray, genes: int, design: _Desi
         mixed: Floats = np.sqrt(shared) * common + np.sqrt(1 - shared) * own
         return mixed
 
-    # Evenly spaced quantiles: a few strong perturbations dominate a plate, and every plate has some.
+    # Even quantiles, not draws: the few strongest perturbations decide a plate's scores.
     places = [NormalDist().inv_cdf((rank + 0.5) / (count - 1)) for rank in range(count - 1)]
     strengths = np.r_[0, design.strength * np.exp(design.spread * np.array(places))]
     signatures = strengths[:, None] * profiles(count, 0.5, 3)
@@ -219,7 +220,7 @@ def _beads(
     """A plate's `intensities` and `offsets`."""
     wells, genes = levels.shape
     barcodes = genes // 2
-    share = random.normal(HIGH_SHARE, 0.017, barcodes)
+    share = random.normal(HIGH_SHARE, SHARE_SD, barcodes)
     abundance = np.tile(random.lognormal(0, 0.09, barcodes), 2) * np.r_[share, 1 - share]
     counts = random.poisson(mean_count * random.lognormal(0, 0.05, (wells, 1)) * abundance)
     widths = np.interp(levels, *_WIDTHS) * random.lognormal(0, 0.1, genes)
