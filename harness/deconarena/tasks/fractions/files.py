@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deconarena.contract.data import Prediction, Training, Truth
-from deconarena.contract.matching import label
+from deconarena.contract.data import Cohort, Prediction, Training, Truth
+from deconarena.contract.matching import label, matched
 from deconarena.contract.rules import Options
 from deconarena.errors import InputError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.expression.reference import Reference
+from deconarena.expression.scans import FILE_NAME, Scans
 
 log = logging.getLogger(__name__)
 
 _CONTEXT = ("renormalise", "tissue", "lineage")
 OPTIONS = frozenset(
-    {"mixtures", "truth", "donors", "unit", "factors", "cell_types", "rename", *_CONTEXT}
+    {"mixtures", "truth", "donors", "unit", "factors", "cdf", "cell_types", "rename", *_CONTEXT}
     | {"reference", "labels", "cell_donors"}
 )
 #: The keys of the training context that a fitted model keeps.
@@ -29,30 +30,86 @@ REMEMBERED = ("lineage", "percent")
 _PERCENT_FROM = 1.5
 #: Rounded or separately gated percentages add up to a little over the whole.
 _ROUNDING = 1.05
+#: CellPred's tables hold estimates of one whole, which only rounding takes over it.
+_ROUNDING_BY_FILE = 1.005
 
 
-def read_input(sources: Sequence[Any], options: Options) -> Bulk:
-    """Bulk expression from one table, or from several that are joined."""
+def read_input(sources: Sequence[Any], options: Options) -> Bulk | Scans:
+    """Bulk expression from tables that are joined, or from intensity files, with its factors."""
+    from deconarena.expression.intensities import intensity_files, read_intensities
     from deconarena.expression.read import read_bulk
+    from deconarena.tasks.fractions.samples import with_factors
 
-    return read_bulk(sources[0] if len(sources) == 1 else list(sources), unit=options.get("unit"))
+    unit, cdf, factors = (options.get(key) for key in ("unit", "cdf", "factors"))
+    if files := intensity_files(sources, [options.get("truth"), factors]):
+        input = read_intensities(files, cdf=cdf, unit=unit)
+    else:
+        input = read_bulk(sources[0] if len(sources) == 1 else list(sources), unit=unit)
+    if isinstance(input, Scans):
+        return input if factors is None else with_factors(input, factors)
+    if cdf is not None:
+        raise InputError(f"--cdf is for CEL files, and {label(sources[0])} has none.")
+    return input if factors is None else with_factors(input, factors)
+
+
+def read_cohort(options: Options) -> Cohort:
+    """The labelled samples. Every intensity file needs its row; a table's samples need not."""
+    from deconarena.tasks.fractions.samples import required_rows, rows_of
+
+    if "mixtures" not in options or "truth" not in options:
+        raise InputError("labelled samples need both mixtures and truth")
+    sources, source = options["mixtures"], options["truth"]
+    truth = read_truth(source, options)
+    input = read_input(sources if isinstance(sources, list) else [sources], options)
+    ids = truth.values.index
+    rows = (required_rows if input.samples.name == FILE_NAME else rows_of)(
+        input.samples, ids, source
+    )
+    if ids.name == FILE_NAME and len(unused := ids.delete(rows[rows >= 0])):
+        log.warning("%s: no sample for the rows %s", label(source), some(unused))
+    names = ids.to_numpy(object, copy=True)
+    names[rows[rows >= 0]] = input.samples[rows >= 0]
+    truth = replace(truth, values=truth.values.set_axis(pd.Index(names, name=ids.name)))
+    cohort = matched(input, truth, source)
+    _check_totals(cohort.truth, source)
+    return cohort
+
+
+def _check_totals(truth: Truth, source: Any) -> None:
+    from deconarena.tasks.fractions.train import lineage_of
+
+    values, by_file = truth.values, truth.values.index.name == FILE_NAME
+    if by_file and len(values.columns) < 2:
+        raise InputError(f"{label(source)}: needs two or more components; found {some(values)}.")
+    # A type beside its parent is counted in that parent.
+    lineage = lineage_of(truth.context)
+    widest = [name for name in values if not set(lineage.ancestry(name)[1:]) & set(values)]
+    totals = values[widest].sum(axis=1)
+    over = totals[totals > (_ROUNDING_BY_FILE if by_file else _ROUNDING)]
+    if len(over) and not truth.context.get("renormalise"):
+        whole = 100 if truth.context["percent"] else 1
+        raise InputError(
+            f'{label(source)}, sample "{over.index[0]}": {some(widest)} add up to '
+            f"{over.iloc[0] * whole:g}, which is over {whole}. Correct the row, or choose "
+            "columns that do not overlap with --cell-types."
+        )
 
 
 def read_truth(source: Any, options: Options) -> Truth:
     """Measured fractions or percentages, samples in rows. `donors` names a column of the table."""
-    from deconarena.formats.tables import read_table
+    from deconarena.tasks.fractions.samples import read_by_sample
 
     donors, column = None, options.get("donors")
     if column is not None:
-        table = read_table(source, numeric=False)
+        table = read_by_sample(source, numeric=False)
         if column not in table.columns:
             raise InputError(f"{label(source)}: {unknown_name('column', column, table.columns)}")
         if (blank := table[column].isna() | (table[column] == "")).any():
             raise InputError(f"{label(source)}: no donor for {some(table.index[blank])}")
         donors = table[column].to_numpy(str)
-        values = read_table(source, columns=[name for name in table.columns if name != column])
+        values = read_by_sample(source, skip=[column])
     else:
-        values = read_table(source)
+        values = read_by_sample(source)
     values, percent = _fractions(_named(values, source, options), source)
     if wanted := options.get("cell_types"):
         from deconarena.tasks.fractions.train import lineage_of
@@ -73,9 +130,19 @@ def read_truth(source: Any, options: Options) -> Truth:
 
 def read_prediction(source: Any, options: Options) -> Prediction:
     """Predicted fractions or percentages, samples in rows."""
-    from deconarena.formats.tables import read_table
+    from deconarena.tasks.fractions.samples import read_by_sample
 
-    return Prediction(_fractions(_named(read_table(source), source, options), source)[0])
+    return Prediction(_fractions(_named(read_by_sample(source), source, options), source)[0])
+
+
+def in_percent(prediction: Prediction) -> Prediction:
+    """The prediction with its fractions, intervals and errors as percentages."""
+    return replace(
+        prediction,
+        values=100 * prediction.values,
+        quantiles={level: 100 * frame for level, frame in prediction.quantiles.items()},
+        errors=None if prediction.errors is None else 100 * prediction.errors,
+    )
 
 
 def read_reference(source: Any, options: Options) -> Reference:
@@ -107,9 +174,9 @@ def _context(options: Options) -> dict[str, Any]:
 
 def _named(table: pd.DataFrame, source: Any, options: Options) -> pd.DataFrame:
     table = table.rename(columns=options.get("rename", {}))
-    if table.columns.has_duplicates:
-        repeated = some(table.columns[table.columns.duplicated()])
-        raise InputError(f"{label(source)}: repeated cell types: {repeated}")
+    if (twice := table.columns.str.casefold().duplicated(keep=False)).any():
+        repeated = some(table.columns[twice])
+        raise InputError(f"{label(source)}: repeated cell types: {repeated}. Name each once.")
     return table
 
 

@@ -1,6 +1,6 @@
 """The rules of the fractions task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deconarena.contract.data import Floats, Prediction, Training, Truth
+from deconarena.contract.data import Cohort, Floats, Prediction, Training, Truth
 from deconarena.contract.measures import Paired, ratio
 from deconarena.contract.records import Method
 from deconarena.contract.rules import Options, TaskRules
@@ -16,6 +16,7 @@ from deconarena.errors import InvalidPredictionError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.expression.lineage import Lineage
 from deconarena.expression.reference import Reference
+from deconarena.expression.scans import FrozenScans, Scans
 from deconarena.tasks.fractions import files
 from deconarena.tasks.fractions.train import Train, lineage_of
 from deconarena.tasks.presenting import described, presented
@@ -32,7 +33,10 @@ class FractionsRules(TaskRules):
 
     options = files.OPTIONS
 
-    def describe(self, input: Bulk) -> dict[str, Any]:
+    def describe(self, input: Bulk | Scans) -> dict[str, Any]:
+        if isinstance(input, Scans):
+            genes = input.required_layout().probe_sets
+            return {"genes": genes, "gene_kind": "probe", "platform": "array"}
         return described(input)
 
     def unmet(self, method: Method, training: Training) -> str | None:
@@ -46,11 +50,15 @@ class FractionsRules(TaskRules):
         return None
 
     def present_training(self, method: Method, training: Training) -> tuple[Train, dict[str, Any]]:
+        training, frozen = _normalised(training)
         train = Train(method, training)
         kept = {key: training.context[key] for key in files.REMEMBERED if key in training.context}
+        kept |= {"scans": frozen} if frozen else {}
         return train, {"gene_kind": train.gene_kind, "targets": list(training.targets), **kept}
 
-    def present_input(self, method: Method, input: Bulk, memory: Mapping[str, Any]) -> Bulk:
+    def present_input(self, method: Method, input: Bulk | Scans, memory: Mapping[str, Any]) -> Bulk:
+        if isinstance(input, Scans):
+            input = input.expression(memory.get("scans"))
         return presented(input, method.unit, memory["gene_kind"])
 
     def conform(
@@ -69,10 +77,12 @@ class FractionsRules(TaskRules):
             )
         return pooled
 
-    def same_samples(self, first: Bulk, second: Bulk) -> list[tuple[str, str]]:
+    def same_samples(self, first: Bulk | Scans, second: Bulk | Scans) -> list[tuple[str, str]]:
         from deconarena.expression.duplicates import same_samples
 
-        return same_samples(first, second)
+        if isinstance(first, Bulk) and isinstance(second, Bulk):
+            return same_samples(first, second)
+        return first.copies(second) if isinstance(first, Scans) else []
 
     def measured(self, truth: Truth, targets: Sequence[str]) -> Truth:
         return replace(truth, values=lineage_of(truth.context).roll_up(truth.values, targets))
@@ -100,8 +110,11 @@ class FractionsRules(TaskRules):
             quantiles={q: shares(v, paired.values, np.nan) for q, v in paired.quantiles.items()},
         )
 
-    def read_input(self, sources: Sequence[Any], options: Options) -> Bulk:
+    def read_input(self, sources: Sequence[Any], options: Options) -> Bulk | Scans:
         return files.read_input(sources, options)
+
+    def read_cohort(self, options: Options) -> Cohort:
+        return files.read_cohort(options)
 
     def read_truth(self, source: Any, options: Options) -> Truth:
         return files.read_truth(source, options)
@@ -115,8 +128,41 @@ class FractionsRules(TaskRules):
     def read_training(self, options: Options) -> Training:
         return files.completed(super().read_training(options), options)
 
-    def write_input(self, input: Bulk, folder: Path) -> Path:
-        return files.write_input(input, folder)
+    def write_input(self, input: Bulk | Scans, folder: Path) -> Path:
+        bulk = input.expression(None) if isinstance(input, Scans) else input
+        return files.write_input(bulk, folder)
+
+    def deliver(
+        self,
+        predict: Callable[[Any], Prediction],
+        sources: Sequence[Any],
+        out: Path | None,
+        options: Options,
+        provenance: Mapping[str, Any],
+    ) -> Prediction:
+        """A model that was trained on percentages answers in percentages."""
+        percent = provenance.get("memory", {}).get("percent", False)
+        facts = {key: value for key, value in provenance.items() if key != "memory"}
+
+        def answer(input: Any) -> Prediction:
+            return files.in_percent(predict(input)) if percent else predict(input)
+
+        facts["unit"] = "percent" if percent else "fraction"
+        return super().deliver(answer, sources, out, options, facts)
+
+
+def _normalised(training: Training) -> tuple[Training, FrozenScans | None]:
+    """Raw arrays become expression here, where no sample to be predicted can take part."""
+    cohorts, frozen = [], None
+    for cohort in training.cohorts:
+        if isinstance(scans := cohort.input, Scans):
+            if frozen is None:
+                bulk, frozen = scans.learn()
+            else:
+                bulk = scans.expression(frozen)
+            cohort = replace(cohort, input=bulk)
+        cohorts.append(cohort)
+    return (replace(training, cohorts=cohorts) if frozen else training), frozen
 
 
 def _has(need: str, training: Training) -> bool:
