@@ -41,16 +41,14 @@ def match_genes(wanted: Iterable[str], available: Iterable[str]) -> NDArray[np.i
     other is not; then as present and past symbols of one human gene. The later steps use a gene
     only once, and only when no other fits as well.
     """
-    wanted, available = _index(wanted), _index(available)
-    first = np.flatnonzero(~available.duplicated())
-    positions: NDArray[np.intp] = np.append(first, -1)[available[first].get_indexer(wanted)]
-    if (positions >= 0).all() or np.count_nonzero(positions >= 0) == len(available):
+    left, right = _index(wanted), _index(available)
+    first = np.flatnonzero(~right.duplicated())
+    positions: NDArray[np.intp] = np.append(first, -1)[right[first].get_indexer(left)]
+    if np.count_nonzero(positions >= 0) in (len(left), len(right)) or _species_differ(left, right):
         return positions
-    if _species_differ(wanted, available):
-        return positions
-    left, right = plain_ids(wanted).str.upper(), plain_ids(available).str.upper()
+    left, right = plain_ids(left).str.upper(), plain_ids(right).str.upper()
     _match_rest(positions, left, right)
-    if (positions < 0).any() and is_human(available, by_case=False):
+    if (positions < 0).any() and is_human(right, by_case=False):
         history = symbol_history()
         _match_rest(positions, left.map(history), right.map(history))
     return positions
@@ -81,11 +79,11 @@ def too_few_genes(
     available_in: str = "the input",
 ) -> InputError:
     """The error for two gene lists that share too little, with the likely cause."""
-    wanted, available = _index(wanted), _index(available)
-    kinds = detect_kind(wanted), detect_kind(available)
+    left, right = _index(wanted), _index(available)
+    kinds = detect_kind(left), detect_kind(right)
     if kinds[0] != kinds[1]:
         fix = "The kinds of id differ: give a table that maps one to the other."
-    elif _species_differ(wanted, available):
+    elif _species_differ(left, right):
         fix = (
             "One list is written like human genes and the other like another species', such as "
             "mouse: use a reference of the same species, or give a table of orthologues."
@@ -94,8 +92,8 @@ def too_few_genes(
         fix = "Check that both are of one species and that the input holds all measured genes."
     return InputError(
         f"too few shared genes: {shared:,}, and at least {minimum:,} are needed. "
-        f"There are {len(available):,} in {available_in} ({kinds[1]} ids: {some(available, 3)}) "
-        f"and {len(wanted):,} in {wanted_by} ({kinds[0]} ids: {some(wanted, 3)}). {fix}"
+        f"There are {len(right):,} in {available_in} ({kinds[1]} ids: {some(right, 3)}) "
+        f"and {len(left):,} in {wanted_by} ({kinds[0]} ids: {some(left, 3)}). {fix}"
     )
 
 

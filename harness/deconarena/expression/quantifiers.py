@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from deconarena.errors import InputError
+from deconarena.formats.selection import folded
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ QUANTIFIERS = (
     Quantifier("RSEM", "expected_count", "TPM"),
     Quantifier("GDC STAR", "unstranded", "tpm_unstranded"),
 )
+_MOST_COLUMNS = 20
 #: Columns about a gene that hold numbers, and so would pass for samples.
 ANNOTATION = (
     *("chr", "chrom", "chromosome", "seqnames", "start", "end", "strand", "width"),
@@ -46,12 +48,16 @@ _TABLE = r".*\.(csv|tsv|txt|tab|counts?|xlsx|parquet|gct)"
 _ENDINGS = re.compile(
     r"([._](genes|isoforms)\.results|[._]?(quant|abundance)?(\.genes)?\.[a-z]+)(\.gz)?$", re.I
 )
-_ALIGNMENT = re.compile(r"[._]?(Aligned\.(sortedByCoord\.)?out|sorted)?\.(bam|sam|cram)$")
+_ALIGNMENT = re.compile(r"[._]?(Aligned\.(sortedByCoord\.)?out|sorted)?\.(bam|sam|cram)$", re.I)
 
 
 def find_quantifier(frame: pd.DataFrame) -> Quantifier | None:
-    """The program whose columns `frame` has."""
-    return next((q for q in QUANTIFIERS if q.counts in frame and q.tpm in frame), None)
+    """The program whose columns `frame` has, with their names as `frame` spells them."""
+    names = {folded(name): name for name in frame.columns[:_MOST_COLUMNS]}
+    for known in QUANTIFIERS:
+        if (counts := names.get(folded(known.counts))) and (tpm := names.get(folded(known.tpm))):
+            return None if frame.columns.has_duplicates else Quantifier(known.name, counts, tpm)
+    return None
 
 
 def files_in(folder: Path) -> list[Path]:

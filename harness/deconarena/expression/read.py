@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -87,7 +87,9 @@ def read_bulk(
     if bulk.gene_kind == "symbol":
         _report_symbols(place, bulk.genes, notes)
     bulk = _without_repeats(place, bulk, repeats or ("sum" if summed else "mean"), notes)
-    size = f"{len(bulk.samples):,} samples x {len(bulk.genes):,} genes"
+    size = (
+        f"{len(bulk.samples):,} sample{'s' * (len(bulk.samples) > 1)} x {len(bulk.genes):,} genes"
+    )
     log.info("Read %s: %s.", place, "; ".join([size, f"{bulk.gene_kind} ids", scale, *notes]))
     return bulk
 
@@ -101,7 +103,7 @@ def _read(source: object, unit: str | None, genes_in: _Axis | None) -> _Table:
         return _read_one(source, unit, genes_in)
     if type(source).__name__ == "AnnData":
         return _read_anndata(source, unit, genes_in)
-    given = source if isinstance(source, list | tuple) else [source]
+    given: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if not given or not all(isinstance(item, str | os.PathLike) for item in given):
         raise InputError(
             "expected expression as paths, a DataFrame or an AnnData, "

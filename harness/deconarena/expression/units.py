@@ -95,7 +95,7 @@ def with_unit(place: str, bulk: Bulk, declared: str | None) -> tuple[Bulk, str]:
 
 def _profile(values: NDArray[Any]) -> _Profile:
     few = values[:: len(values) // _LOOKED_AT + 1].astype(float)
-    whole = np.count_nonzero((few == np.rint(few)) & (few != 0)) / max(np.count_nonzero(few), 1)
+    whole = ((few == np.rint(few)) & (few != 0)).sum() / ((few != 0).sum() or 1)
     sums = values.sum(axis=1, dtype=float)
     return _Profile(values.min(axis=1), values.max(axis=1), sums, few, float(whole))
 
@@ -106,7 +106,9 @@ def _per_million(sums: NDArray[Any]) -> bool:
 
 def _check_samples(place: str, bulk: Bulk, profile: _Profile) -> None:
     if (empty := (profile.low == 0) & (profile.high == 0)).any():
-        raise InputError(f"{place}: every value is 0 in {some(bulk.samples[empty])}. Remove that.")
+        raise InputError(
+            f"{place}: every value is 0 in {some(bulk.samples[empty])}. Remove empty samples."
+        )
     if len(bulk.genes) >= _TRANSCRIPTOME and profile.high.max() > LOG_CEILING**2:
         small = np.flatnonzero(profile.high <= LOG_CEILING)
         if logged := [row for row in small if _profile(bulk.values[[row]]).logged]:

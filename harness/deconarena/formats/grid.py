@@ -28,6 +28,7 @@ from deconarena.formats.selection import (
     check_names,
     folded,
     is_id_name,
+    is_text,
     select,
     tidy,
 )
@@ -147,7 +148,9 @@ def _header_row(numbers: list[int], rows: list[list[str]], request: Request) -> 
         narrower = filled[position] < filled[position + 1]
         apart = numbers[position + 1] > numbers[position] + 1
         remark = row[0].startswith(("#", "sep=")) or row[0].endswith(":")
-        if request.numeric:
+        if not is_id_name(row[0]) and is_id_name(below[0]) and _has_no_numbers(below):
+            title = True  # Names of groups of columns.
+        elif request.numeric:
             words_below = _has_no_numbers(below) and position + 2 < len(rows)
             title = words_below and (narrower or remark or apart)
         else:
@@ -166,6 +169,9 @@ def _column_names(
     longer = [_extent(row) == len(names) + 1 for row in body]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
     if names[0] and (sum(longer) * 2 > len(body) or (any(longer) and len(header) < usual_width)):
+        last = [row[len(names)] for row in body if len(row) > len(names)]
+        if request.numeric and len(header) > len(names) and is_text(last):
+            return [*names, ""], []
         # R leaves out the name of the id column. If that is named, another name is lacking.
         second = [row[1] for row in body if len(row) > 1]
         if not (request.numeric and is_id_name(names[0]) and all(map(is_number, second))):

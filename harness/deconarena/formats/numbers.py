@@ -1,7 +1,6 @@
 """Numbers as people write them: missing marks, decimal commas, thousands and per cent."""
 
 import re
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,9 @@ _GROUPING = " \u00a0\u202f'\u2019"
 _MINUS = "\u2212"
 _NUMBER_LIKE = re.compile(rf"[-+{_MINUS}]?[.,]?\d[\d.,{_GROUPING}]*([eE][-+]?\d+)?\s?%?")
 #: 1,234 or 1.234: a thousand and more, or one and a bit.
-_AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[%s]\d{3}$"
+_AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+#: This many cells show a table's habits, and fewer than `_FEW` may look alike by chance.
+_GLANCE, _FEW = 1000, 10
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -67,13 +68,15 @@ class NumberParser:
         return values
 
     def _plain(self, cells: Any) -> NDArray[np.float64] | None:
-        if self.mark == "." or not (self.mark or self.continental):
-            with suppress(pa.ArrowInvalid):
-                values = _cast(cells)
-                if not self.mark and pc.any(pc.match_substring(cells, ".")).as_py():
-                    self.mark = "."
-                return values
-        return None
+        if self.mark == ",":
+            return None
+        try:
+            values = _cast(cells)
+        except pa.ArrowInvalid:
+            return None
+        if not self.mark and pc.any(pc.match_substring(cells, ".")).as_py():
+            self.mark = _evident_mark(cells[:_GLANCE]) or self._find_mark(cells)
+        return values
 
     def _spelled(self, cells: Any) -> NDArray[np.float64]:
         self.mark = self.mark or self._find_mark(cells)
@@ -89,22 +92,34 @@ class NumberParser:
         return np.where(percent, values / 100, values)
 
     def _find_mark(self, cells: Any) -> str | None:
-        point, comma = (pc.match_substring_regex(cells, _syntax(mark)) for mark in ".,")
-        points, commas = (
-            pc.sum(pc.and_not(one, other)).as_py() or 0
-            for one, other in ((point, comma), (comma, point))
+        if mark := _evident_mark(cells):
+            return mark
+        doubtful = pc.match_substring_regex(cells, _AMBIGUOUS)
+        if (position := pc.index(doubtful, True).as_py()) < 0:
+            return None
+        cell: str = cells[position].as_py()
+        mark, count = cell[-4], pc.sum(doubtful).as_py()
+        whole = pc.sum(pc.utf8_is_digit(cells)).as_py()
+        # Counts with thousands marks have small numbers among them; three fixed decimals do not.
+        if not whole and count >= _GLANCE:
+            return mark
+        if mark == "." and not self.continental and (not whole or count < _FEW):
+            return mark
+        raise CellError(
+            position,
+            f'"{cell}" may have a decimal mark or a thousands mark, and no other cell tells which. '
+            "Save the numbers without thousands marks, or with four decimals",
         )
-        if points or commas:
-            return "." if points >= commas else ","
-        doubtful = _AMBIGUOUS % (".," if self.continental else ",")
-        if (position := pc.index(pc.match_substring_regex(cells, doubtful), True).as_py()) >= 0:
-            raise CellError(
-                position,
-                f'"{cells[position]}" may have a decimal mark or a thousands mark, and no other '
-                "cell tells which. Save the table with commas or tabs between fields, decimal "
-                "points and no thousands marks",
-            )
-        return None
+
+
+def _evident_mark(cells: Any) -> str | None:
+    """The decimal mark, by the cells that only one mark can explain."""
+    point, comma = (pc.match_substring_regex(cells, _syntax(mark)) for mark in ".,")
+    points, commas = (
+        pc.sum(pc.and_not(one, other)).as_py() or 0
+        for one, other in ((point, comma), (comma, point))
+    )
+    return None if not (points or commas) else "." if points >= commas else ","
 
 
 def _cast(cells: Any) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """R data files (.rds, .rda, .RData) as pandas and scipy objects. No R code is ever run."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from deconarena.errors import InputError, some, unknown_name
+from deconarena.formats import limits
 
 R_ENDINGS = (".rds", ".rda", ".rdata")
 _LATIN1 = 1 << 2  # The flag of a CHARSXP, in "R Internals", section 1.1.2.
@@ -23,8 +23,14 @@ class RSparse:
     rows: pd.Index
     columns: pd.Index
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return len(self.rows), len(self.columns)
+
     def to_frame(self) -> pd.DataFrame:
         """The dense table."""
+        limits.check_shape("a sparse R matrix", *self.shape)
         return pd.DataFrame(self.matrix.toarray(), index=self.rows, columns=self.columns)
 
 
@@ -35,19 +41,19 @@ def read_r(path: str | Path) -> dict[str, Any]:
     matrices `RSparse`, named vectors Series, other vectors and factors arrays, and named lists,
     environments and S4 objects dicts. A missing number is NaN and a missing string None.
     """
-    from rdata.parser import parse_data
+    from deconarena.formats.r_parser import parse_r
 
     path = Path(path)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # It warns of an ending that does not fit the content.
-            root = parse_data(path.read_bytes(), extension=path.suffix.lower()).object
+        root = parse_r(path)
         content = _Converter().convert(root)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from error
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
     except Exception as error:  # The parser has no error class: damage surfaces as any exception.
         raise InputError(
-            f"{path}: not an R data file, or a damaged one ({error or type(error).__name__}). "
+            f"{path}: not an R data file, or a damaged one ({str(error) or type(error).__name__}). "
             "Save it again with saveRDS() or save()."
         ) from error
     return dict(content) if root.info.type.name == "LIST" else {path.stem: content}
@@ -64,9 +70,10 @@ def read_r_table(path: str | Path, name: str | None = None) -> pd.DataFrame:
     if not found:
         raise InputError(f"{path}: {unknown_name('R object', str(name), tables)}")
     if len(found) > 1:
+        largest = max(found, key=lambda key: np.prod(tables[key].shape))
         raise InputError(
             f"{path}: holds {len(found)} tables ({some(found, 10)}). "
-            f"Name one, as in '{path}::{found[0]}'."
+            f"Name one, as in '{path}::{largest}'."
         )
     table = tables[found[0]]
     return table.to_frame() if isinstance(table, RSparse) else table
@@ -77,8 +84,28 @@ def _tables(content: dict[str, Any], prefix: str, seen: set[int]) -> Iterator[tu
     for key, value in content.items():
         if isinstance(value, pd.DataFrame | RSparse):
             yield prefix + key, value
+        elif assays := _assays(value):
+            yield from ((f"{prefix}{key}${name}", assay) for name, assay in assays.items())
         elif isinstance(value, dict) and id(value) not in seen:
             yield from _tables(value, f"{prefix}{key}$", seen)
+
+
+def _assays(slots: Any) -> dict[str, Any]:
+    """The labelled matrices of a SummarizedExperiment, which keeps their names apart from them."""
+    match slots:
+        case {"assays": {"data": {"listData": found}}, "colData": {"rownames": samples}}:
+            genes = slots.get("NAMES")
+            if not isinstance(genes, np.ndarray):  # With ranges, these hold the names.
+                ranges = slots.get("rowRanges", {})
+                genes = (ranges.get("partitioning") or ranges.get("ranges", {})).get("NAMES")
+            assays = found if isinstance(found, dict) else dict(enumerate(found, 1))
+            for assay in assays.values():
+                if isinstance(assay, pd.DataFrame):
+                    for axis, names in (("index", genes), ("columns", samples)):
+                        if isinstance(names, np.ndarray):
+                            setattr(assay, axis, pd.Index(names))
+            return {str(k): v for k, v in assays.items() if isinstance(v, pd.DataFrame | RSparse)}
+    return {}
 
 
 class _Converter:
@@ -126,6 +153,8 @@ class _Converter:
 
 
 def _string(node: Any) -> str | None:
+    if node is None or isinstance(node, str):
+        return node
     if node.value is None:
         return None
     return str(node.value, "latin-1" if node.info.gp & _LATIN1 else "utf-8", "replace")

@@ -16,6 +16,8 @@ _ID_NAME = re.compile(
 )
 #: A column is text if fewer of its first cells are numbers: symbols can be, after Excel.
 _STRAY_NUMBERS = 0.1
+#: A column of ids has at least this share of distinct values: genes may be repeated.
+_DISTINCT = 0.9
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,19 @@ class Selection:
 
 def folded(name: str) -> str:
     """`name` without case, spaces or punctuation, but with the signs that tell CD4+ from CD4-."""
-    return re.sub(r"[^\w+-]|_|(?<=\w)-(?=\w)", "", name.casefold())
+    return re.sub(r"[^\w+-]|_|(?<=[^\W_])-(?=[^\W_])", "", name.casefold())
 
 
 def is_id_name(name: str) -> bool:
     """Whether a column of that name holds ids, as `gene_id` or `Sample` do."""
-    return bool((key := folded(name)) and _ID_NAME.fullmatch(key))
+    return bool((key := folded(name)).strip("s") and _ID_NAME.fullmatch(key))
 
 
 def tidy(text: str) -> str:
-    """`text` without surrounding space, and with accents composed."""
-    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
+    """`text` without surrounding space, with accents composed and no-break spaces plain."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+    return text.strip()
 
 
 def is_text(cells: Iterable[str]) -> bool:
@@ -143,24 +147,28 @@ def _id_column(
     cells = first_cells(0)
     if not names[0] and is_id_name(names[1]) and all(map(str.isdigit, cells)):
         return 1  # Row numbers, perhaps of a filtered table.
-    distinct = [c for c in text if len(set(top := first_cells(c))) * 10 >= len(top) * 9]
+
+    def distinct(column: int) -> bool:
+        top = first_cells(column)
+        return len(set(top)) >= _DISTINCT * len(top)
+
     if numbered:
-        return int(request.numeric and 1 in distinct)
-    if names[0] and (
-        not request.numeric or all(is_number(c) or c in MISSING_NUMBER for c in cells)
-    ):
-        # The ids are not first if the first column holds values and a later one is plainly ids.
-        if request.numeric or len(set(cells)) < len(cells):
-            later = [column for column in distinct if is_id_name(names[column])]
-            if later:
-                return later[0]
-        if request.numeric and not all(map(str.isdigit, cells)):
-            if distinct:
-                return distinct[0]
-            raise InputError(
-                f'{place}: the first column, "{names[0]}", holds numbers ({some(cells, 3)}) and '
-                'not ids. Add a column of ids, or name this one "id" if it is that.'
-            )
+        return int(request.numeric and 1 in text and distinct(1))
+    if not names[0]:
+        return 0
+    # The ids are not first if the first column holds values and a later one is plainly ids.
+    if not request.numeric:
+        later = (c for c, name in enumerate(names) if is_id_name(name) and distinct(c))
+        return 0 if distinct(0) else next(later, 0)
+    if all(is_number(cell) or cell in MISSING_NUMBER for cell in cells):
+        whole = all(map(str.isdigit, cells))
+        likely = [c for c in text if is_id_name(names[c]) or not names[c]]
+        if (later_ids := next(filter(distinct, likely + ([] if whole else text)), 0)) or whole:
+            return later_ids
+        raise InputError(
+            f'{place}: the first column, "{names[0]}", holds numbers ({some(cells, 3)}) and '
+            'not ids. Add a column of ids, or name this one "id" if it is that.'
+        )
     return 0
 
 

@@ -2,13 +2,19 @@
 
 import gzip
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from deconarena.errors import InputError
 from deconarena.formats.atomic import replacing
+from deconarena.formats.frames import as_text
 from deconarena.formats.grid import FORMULA
 from deconarena.formats.workbooks import SHEET_COLUMNS, SHEET_ROWS, write_sheet
 
@@ -17,6 +23,7 @@ GCT_ENDINGS = (".gct", ".gctx")
 _ENDINGS = (*_SEPARATORS, ".xlsx", ".parquet", *GCT_ENDINGS)
 #: Level 9 takes several times as long on numbers, for a few per cent.
 _GZIP_LEVEL = 3
+_BLOCK_CELLS = 250_000
 
 
 def ending(path: Path) -> str:
@@ -87,10 +94,30 @@ def _inert(cell: Any) -> Any:
 
 def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
     frame = frame.rename(columns=_inert)
-    for position, dtype in enumerate(frame.dtypes):
+    dtypes = list(frame.dtypes)
+    for position, dtype in enumerate(dtypes):
         if dtype.kind not in "fiubmM":
             frame.isetitem(position, frame.iloc[:, position].astype(object).map(_inert))
+    matrix = set(dtypes[1:]) in ({np.dtype(kind)} for kind in ("f8", "f4", "i8", "i4"))
     with path.open("wb") as file:
         zipped = path.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if zipped else file as target:
-            frame.to_csv(target, sep=separator, index=False, lineterminator="\n", mode="wb")
+            top = frame.iloc[:0] if matrix else frame
+            top.to_csv(target, sep=separator, index=False, lineterminator="\n", mode="wb")
+            if matrix:
+                target.writelines(_matrix_lines(frame, separator))
+
+
+def _matrix_lines(frame: pd.DataFrame, separator: str) -> Iterator[bytes]:
+    """The rows of ids and numbers. Arrow formats numbers several times faster than pandas."""
+    ids = [as_text(name) for name in frame.iloc[:, 0]]
+    special = re.compile(f'[{separator}"\r\n]')
+    ids = ['"' + name.replace('"', '""') + '"' if special.search(name) else name for name in ids]
+    values = frame.iloc[:, 1:].to_numpy()
+    step = _BLOCK_CELLS // values.shape[1] + 1
+    for start in range(0, len(values), step):
+        flat = values[start : start + step].ravel()
+        cells = pc.fill_null(pc.cast(pa.array(flat, from_pandas=True), pa.string()), "")
+        rows = pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, values.shape[1]), cells)
+        lines = zip(ids[start : start + step], pc.binary_join(rows, separator), strict=True)
+        yield "".join(f"{name}{separator}{line}\n" for name, line in lines).encode()

@@ -54,7 +54,7 @@ def read_table(
     if notes:
         name = "the table" if isinstance(source, pd.DataFrame) else source
         log.info("Read %s: %s.", name, "; ".join(notes))
-    return frame
+    return frame.copy() if isinstance(source, pd.DataFrame) else frame
 
 
 def read_noted(

@@ -21,7 +21,7 @@ _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 
 
 def open_sheet(path: Path, part: str | int | None) -> Grid:
-    """The sheet of that name or position, or else the first visible one that is not empty."""
+    """The sheet of that name or position, or else the first visible one that can hold a table."""
     import python_calamine as calamine
 
     try:
@@ -34,7 +34,12 @@ def open_sheet(path: Path, part: str | int | None) -> Grid:
             else:
                 names = [_sheet_name(path, book.sheet_names, part)]
             sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            sheet = next((sheet for sheet in sheets if sheet.height), None)
+            sheet = None
+            for candidate in filter(lambda sheet: sheet.height, sheets):
+                sheet = sheet or candidate
+                if min(candidate.height, candidate.width) > 1:
+                    sheet = candidate
+                    break
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path}: not a workbook, or a damaged or password-protected one ({error}). "
