@@ -12,7 +12,6 @@ _TIL10: dict[str, Any] = {
     "downloads": files("signatures/quantiseq/TIL10"),
     # Its purified cells include those of Hoek et al. 2015 and Linsley et al. 2014.
     "studies": ("hoek", "linsley"),
-    "tissues": ("pbmc", "whole blood", "tumour"),
 }
 _ABIS: dict[str, Any] = {
     "downloads": files("signatures/abis/"),

@@ -52,14 +52,15 @@ def huber_regression(design: Design, targets: Floats) -> Floats:
     residuals = targets - design.fitted(coefficients)
     todo = np.arange(len(targets))
     going = np.ones(len(targets), dtype=bool)
+    # The median by sorting, which numpy does several times faster than by selection.
+    middle = [(targets.shape[1] - 1) // 2, targets.shape[1] // 2]
     for _ in range(MOST_ROUNDS):
         size = np.abs(residuals)
-        limit = HUBER_K / NORMAL_MAD * np.median(size, axis=1, keepdims=True)
+        limit = HUBER_K / NORMAL_MAD * np.sort(size)[:, middle].mean(axis=1, keepdims=True)
         going &= limit[:, 0] > 0
         if not going.all():
-            todo, targets, residuals, size, limit = (
-                part[going] for part in (todo, targets, residuals, size, limit)
-            )
+            todo, targets, residuals = todo[going], targets[going], residuals[going]
+            size, limit = size[going], limit[going]
         if not len(todo):
             break
         weights = limit / np.maximum(size, limit)

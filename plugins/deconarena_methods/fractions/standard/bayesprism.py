@@ -17,6 +17,7 @@ LARGEST_GAMMA = 20
 SWEEPS = 1000
 # With fewer genes than this, an ordinary gene holds more than OUTLIER_SHARE of a sample.
 OUTLIER_GENES = 500
+PLATFORM_BIASED = r"M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA|MT-.+|MALAT1"
 MOST_STEPS = 200
 # Samples whose chains run together: few enough for their reads to stay in the cache.
 TOGETHER = 8
@@ -28,15 +29,21 @@ class BayesPrism:
     A reference's finer labels act as cell states of the types that are asked for.
 
     Args:
+        cleanup: leave out ribosomal and mitochondrial genes and MALAT1, as the authors advise.
         update: adapt the reference to all the samples together.
         tumour: the label of the malignant cells, whose profile is then each sample's own.
         sweeps: the length of each chain.
     """
 
     def __init__(
-        self, *, update: bool = True, tumour: str | None = None, sweeps: int = SWEEPS
+        self,
+        *,
+        cleanup: bool = False,
+        update: bool = True,
+        tumour: str | None = None,
+        sweeps: int = SWEEPS,
     ) -> None:
-        self.update, self.tumour, self.sweeps = update, tumour, sweeps
+        self.cleanup, self.update, self.tumour, self.sweeps = cleanup, update, tumour, sweeps
 
     def fit(self, train: Train) -> None:
         if self.sweeps < 1:
@@ -48,6 +55,10 @@ class BayesPrism:
             raise unknown_name("cell type", self.tumour, self.cell_types)
         states = np.concatenate([part.labels for part in train.training.references])
         sums = reference.sums(states)
+        if self.cleanup:
+            if reference.gene_kind != "symbol":
+                raise InputError("bayesprism: cleanup needs a reference with gene symbols")
+            sums = sums.loc[:, ~sums.columns.str.fullmatch(PLATFORM_BIASED, case=False)]
         self.sums = sums.loc[:, sums.any()].T
         pooled = train.lineage.pooling(list(sums.index), train.cell_types)
         self.members = np.equal.outer(list(pooled.values()), self.cell_types).astype(float)

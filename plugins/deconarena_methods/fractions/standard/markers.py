@@ -39,6 +39,16 @@ def best_conditioned(reference: Reference) -> pd.Index:
     return reference.genes[candidates[place < count]]
 
 
+def levelling(profiles: Floats) -> Floats:
+    """A factor for each gene (row) that brings its highest type to one.
+
+    Published signatures hold genes of like abundance. Markers chosen by fold change span orders of
+    magnitude, and unlevelled least squares would fit only the few most abundant.
+    """
+    factors: Floats = 1 / profiles.max(axis=1)
+    return factors
+
+
 def ranked_markers(reference: Reference) -> tuple[Floats, list[list[int]]]:
     """Mean expression (types x genes), and each type's markers by falling fold change."""
     counts = reference.counts
@@ -78,7 +88,8 @@ def hurdle_test(cells: Floats, detected: Floats, total: Floats, squares: Floats)
     """
 
     def binomial(hits: Floats, n: Floats) -> Floats:
-        return np.sum([k * np.log(np.where(k > 0, k / n, 1)) for k in (hits, n - hits)], axis=0)
+        yes, no = (k * np.log(np.where(k > 0, k / n, 1)) for k in (hits, n - hits))
+        return np.asarray(yes + no)
 
     def explained(sums: Floats, n: Floats) -> Floats:
         return sums**2 / np.maximum(n, 1)

@@ -61,7 +61,7 @@ def _seen_twice(cells: pd.Series, train: Train) -> list[str]:
             "column or add a second reference, or use dwls or bayesprism, which need no donors"
         )
     donors = cells.groupby(level=0).size().reindex(train.reference.cell_types, fill_value=0)
-    once, twice = donors.index[donors < 2].tolist(), donors.index[donors >= 2].tolist()
+    once, twice = list(donors.index[donors < 2]), list(donors.index[donors >= 2])
     asked = [name for name in once if name in train.cell_types]
     if asked or len(twice) < 2:
         raise UnmetNeedError(

@@ -66,4 +66,5 @@ def _best_fit(design: Design, mixtures: Floats) -> Floats:
     correlation = np.vecdot(_standardised(fitted, 1), targets) / (targets.shape[1] - 1)
     ranking = np.where(fractions.any(axis=1), rmse, np.inf).reshape(-1, len(NUS))
     best = np.arange(len(mixtures)) * len(NUS) + ranking.argmin(axis=1)
-    return np.column_stack([fractions, nu, rmse, correlation])[best]
+    fits: Floats = np.column_stack([fractions, nu, rmse, correlation])[best]
+    return fits

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from deconarena_methods.fractions.standard.markers import best_conditioned
 from deconarena_methods.fractions.standard.overlap import Overlap, marker_genes
 from deconarena_methods.fractions.standard.solvers import Floats
 
-Source = str | Path | pd.DataFrame | None
+Source: TypeAlias = str | Path | pd.DataFrame | None
 BUILT_IN = {
     "til10": ("signatures/quantiseq/TIL10_signature.txt", vocabulary.TIL10),
     "abis": ("signatures/abis/sigmatrixRNAseq.txt", vocabulary.ABIS),

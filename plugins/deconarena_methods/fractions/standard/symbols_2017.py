@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from deconarena import Bulk
 from deconarena_methods.fractions.standard.solvers import Floats
@@ -18,8 +19,12 @@ def read_symbols(path: Path) -> dict[str, str]:
     million, so each is kept here.
     """
     columns = ["Status", "ApprovedSymbol", "PreviousSymbols"]
-    table = pd.read_csv(path, sep="\t", usecols=columns, dtype=object, na_filter=False)
-    status, approved, previous = (table[column].tolist() for column in columns)
+    table = csv.read_csv(
+        path,
+        parse_options=csv.ParseOptions(delimiter="\t"),
+        convert_options=csv.ConvertOptions(include_columns=columns),
+    )
+    status, approved, previous = (table[column].to_numpy().tolist() for column in columns)
     symbols = {old: new for old, new in zip(previous, approved, strict=True) if old}
     for symbol, standing in zip(approved, status, strict=True):
         symbols[symbol] = symbol if standing == "Approved" else "withdrawn"
@@ -33,15 +38,15 @@ def regrouped(bulk: Bulk, symbols: dict[str, str]) -> tuple[NDArray[np.intp], pd
     columns that are alone under their symbol; the symbols, theirs first; and for the others the
     median of their columns (samples x symbols).
     """
-    own: dict[str, list[int]] = {}
-    renamed: dict[str, list[int]] = {}
-    for column, gene in enumerate(bulk.genes.tolist()):
-        if symbol := symbols.get(gene):
-            (own if symbol == gene else renamed).setdefault(symbol, []).append(column)
-    groups = renamed | own
-    alone = {symbol: columns[0] for symbol, columns in groups.items() if len(columns) == 1}
-    several = [symbol for symbol in groups if symbol not in alone]
+    genes = bulk.genes.to_numpy(object)
+    names = np.array([symbols.get(gene) for gene in genes.tolist()], dtype=object)
+    codes, distinct = pd.factorize(names)
+    own = names == genes
+    codes[~own & np.isin(codes, codes[own])] = -1
+    columns = np.flatnonzero(codes >= 0)
+    sizes = np.bincount(codes[columns])
+    alone, several = columns[sizes[codes[columns]] == 1], np.flatnonzero(sizes > 1)
     medians = np.empty((len(bulk.samples), len(several)))
-    for number, symbol in enumerate(several):
-        medians[:, number] = np.median(bulk.values[:, groups[symbol]], axis=1)
-    return np.fromiter(alone.values(), np.intp), pd.Index([*alone, *several]), medians
+    for number, code in enumerate(several):
+        medians[:, number] = np.median(bulk.values[:, codes == code], axis=1)
+    return alone, pd.Index(np.append(names[alone], distinct[several]), dtype=object), medians

@@ -9,7 +9,7 @@ from deconarena import Bulk, InputError, Prediction, Reference, Train
 from deconarena.errors import some
 from deconarena.expression.lineage import OTHER
 from deconarena_methods.fractions.standard.donors import by_donor
-from deconarena_methods.fractions.standard.markers import best_conditioned
+from deconarena_methods.fractions.standard.markers import best_conditioned, levelling
 from deconarena_methods.fractions.standard.overlap import shared_genes
 from deconarena_methods.fractions.standard.signature import (
     Source,
@@ -64,7 +64,10 @@ class WeightedLS:
                 if lacking:
                     raise InputError(f"{describe(self.variability)}: lacks {some(lacking)}")
                 spread = table.loc[own.index, own.columns].to_numpy()
-        self.weights = gene_weights(self.signature.profiles.to_numpy(), spread)
+        profiles = self.signature.profiles.to_numpy()
+        self.weights = gene_weights(profiles, spread)
+        if self.source is None:
+            self.weights *= levelling(profiles) ** 2
 
     def predict(self, bulk: Bulk) -> Prediction:
         bulk = self.signature.comparable(bulk)

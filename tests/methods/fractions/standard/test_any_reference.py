@@ -187,3 +187,11 @@ def test_p_values_tell_mixtures_from_noise(brain, fitted):
 )
 def test_a_signature_names_the_studies_it_came_from(name, studies):
     assert build(name).studies == studies
+
+
+def test_bayesprism_cleanup_ignores_ribosomal_and_mitochondrial_genes(brain, fitted):
+    reference = brain[0]
+    genes = pd.Index(["Rpl13a", "mt-Co1", "Malat1", "Rps6ka1", *(f"Gene{n}" for n in range(596))])
+    named = replace(reference, genes=genes, gene_kind="symbol")
+    kept = fitted("bayesprism[cleanup=true]", named).instance.sums.index
+    assert genes.difference(kept).tolist() == ["Malat1", "Rpl13a", "mt-Co1"]
