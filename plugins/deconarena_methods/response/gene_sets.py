@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -20,6 +21,9 @@ log = logging.getLogger(__name__)
 #: With less than this share of its genes, a signature is no longer the one that was asked for.
 _LEAST_SHARE = 0.5
 _NAMED_IN_A_MESSAGE = 12
+#: Matching genes takes far longer than fitting, and an audit fits a thousand times.
+_REMEMBERED = 64
+_RESPONSE, _GENES = pd.Index([RESPONSE]), pd.Index(["genes"])
 
 
 class GeneSetMethod:
@@ -45,19 +49,19 @@ class GeneSetMethod:
         signature = read_signature(source)
         self.name = signature.name
         self.studies = [*signature.studies, *str(self.study or "").split()]
-        self.gene_set = _symbols(signature.genes)
+        self.gene_set = list(_symbols(signature.genes))
         self.asked = dict(zip(self.gene_set, self.gene_set, strict=True))
         if bulk is None:
             return np.empty((0, len(self.gene_set)))
         found, values = self.values(bulk, "the training data")
-        names = np.append(bulk.genes, "")[_positions(tuple(self.gene_set), bulk.genes)]
+        names = np.where(found, bulk.genes.to_numpy()[_positions(self.gene_set, bulk.genes)], "")
         self.asked = dict(zip(self.gene_set, names.tolist(), strict=True))
         self.gene_set = names[found].tolist()
         return values
 
     def values(self, bulk: Bulk, place: str = "the input") -> tuple[NDArray[np.bool_], Floats]:
         """Which of `gene_set` are in `bulk`, and their values, samples x genes."""
-        positions = _positions(tuple(self.gene_set), bulk.genes)
+        positions = _positions(self.gene_set, bulk.genes)
         found = positions >= 0
         needed = max(self.fewest_genes, int(np.ceil(_LEAST_SHARE * len(found))))
         if found.sum() < needed:
@@ -70,13 +74,13 @@ class GeneSetMethod:
         return found, bulk.values[:, positions[found]].astype(np.float64)
 
     def answer(self, scores: Floats, bulk: Bulk, found: NDArray[np.bool_]) -> Prediction:
-        """The scores, with a table of the genes behind them if some were missing."""
-        values = pd.DataFrame(scores[:, None], bulk.samples, [RESPONSE])
+        """The scores, with a table of the signature's genes that they had to do without."""
+        values = pd.DataFrame(scores[:, None], bulk.samples, _RESPONSE)
         missing = [gene for gene, name in self.asked.items() if not name] + self._missing(found)
         if not missing:
             return Prediction(values)
-        coverage = {"genes_used": int(found.sum()), "genes_missing": " ".join(missing)}
-        return Prediction(values, tables={"coverage": pd.DataFrame(coverage, bulk.samples)})
+        names = np.full((len(scores), 1), " ".join(missing), object)
+        return Prediction(values, tables={"missing": pd.DataFrame(names, bulk.samples, _GENES)})
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each gene of the signature, the name that it was found under, and whether it is used."""
@@ -93,20 +97,29 @@ def membership(sets: NDArray[np.intp], genes: int) -> csr_array:
     return csr_array((np.ones(sets.size), sets.ravel(), starts), shape=(len(sets), genes))
 
 
-def _symbols(genes: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=_REMEMBERED)
+def _symbols(genes: tuple[str, ...]) -> tuple[str, ...]:
     if (kind := detect_kind(genes)) in ("symbol", "probe"):
-        return list(genes)
+        return genes
     blank = Bulk(np.ones((1, len(genes))), pd.Index([""]), pd.Index(genes), "linear", kind)
-    return list(map_genes(blank, "symbol").genes)
+    return tuple(map_genes(blank, "symbol").genes)
 
 
-def _positions(wanted: tuple[str, ...], available: pd.Index) -> NDArray[np.intp]:
-    if available.is_unique and ((exact := available.get_indexer(list(wanted))) >= 0).all():
+@dataclass(frozen=True)
+class _Genes:
+    """An index as a cache key, by identity: a cohort's folds all share theirs."""
+
+    index: pd.Index = field(compare=False)
+    identity: int
+
+
+def _positions(wanted: Sequence[str], available: pd.Index) -> NDArray[np.intp]:
+    return _matched(tuple(wanted), _Genes(available, id(available)))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _matched(wanted: tuple[str, ...], available: _Genes) -> NDArray[np.intp]:
+    index = available.index
+    if index.is_unique and ((exact := index.get_indexer(list(wanted))) >= 0).all():
         return np.asarray(exact)
-    return _matched(wanted, tuple(available.to_numpy()))
-
-
-@lru_cache(maxsize=32)
-def _matched(wanted: tuple[str, ...], available: tuple[str, ...]) -> NDArray[np.intp]:
-    """Matching takes far longer than fitting, and an audit fits a thousand times."""
-    return match_genes(wanted, available)
+    return match_genes(wanted, index)

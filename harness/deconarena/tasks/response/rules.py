@@ -79,7 +79,7 @@ class ResponseRules(TaskRules):
         columns = prediction.values.columns
         if len(columns) != 1:
             raise InvalidPredictionError(f"expected one column of scores, found {some(columns)}")
-        if prediction.values.isna().any(axis=None):
+        if np.isnan(prediction.values.to_numpy()).any():
             raise InvalidPredictionError("the prediction has NaN values; a flag excuses none")
         if columns[0] == RESPONSE:
             return prediction
@@ -107,7 +107,10 @@ class ResponseRules(TaskRules):
             yield "ROC curves", roc_figure(panels)
 
     def read_input(self, sources: Sequence[Any], options: Options) -> Bulk:
-        return files.read_input(sources, options)
+        from deconarena.expression.read import read_bulk
+
+        source = sources[0] if len(sources) == 1 else list(sources)
+        return read_bulk(source, unit=options.get("unit"))
 
     def read_truth(self, source: Any, options: Options) -> Truth:
         from deconarena.tasks.response.labels import read_labels
