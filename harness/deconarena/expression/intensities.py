@@ -29,7 +29,7 @@ INTENSITY = "ch1.Intensity"
 # Scanners write a few dozen lines of settings above the header.
 _HEAD_BYTES = 1 << 14
 _INTENSITY_HEADER = re.compile(rb'(^|[\t,;"\xbf]) *ch1[ ._]?intensity *([\t,;"\r]|$)', re.I | re.M)
-_ID_HEADER = re.compile(rb'^\W*id"?[\t,;]', re.IGNORECASE)
+_ID_HEADER = re.compile(rb'(\W*|.*[\t,;]"?)id"?[\t,;\r\n]', re.IGNORECASE)
 _FILE_NAME_HEADER = re.compile(rb"file[ ._]?name", re.IGNORECASE)
 
 
@@ -174,7 +174,9 @@ def _text(files: Sequence[Path], samples: pd.Index, unit: str | None) -> Bulk:
     if np.nanmax(values) > LOG_CEILING and (negative := values < 0).any():
         log.info("%d intensities are below their background, and read as 0.", negative.sum())
         values[negative] = 0
-    bulk = read_bulk(pd.DataFrame(values, samples, first.index), unit=unit, genes_in="columns")
+    frame = pd.DataFrame(values, samples, first.index, copy=False)
+    frame.attrs["source"] = str(files[0].parent)
+    bulk = read_bulk(frame, unit=unit, genes_in="columns")
     # Whole-number intensities are not counts.
     bulk = bulk if bulk.unit == "log2" else replace(bulk, unit="linear")
     return replace(bulk, samples=samples, platform="array")
