@@ -27,3 +27,12 @@ from .tasks.fractions.train import Mixtures as Mixtures
 from .tasks.fractions.train import Train as Train
 
 __version__: str
+from .api.fitting import fit as fit
+from .api.listing import fetch as fetch
+from .api.listing import list as list
+from .api.predicting import predict as predict
+from .api.running import merge as merge
+from .api.running import run as run
+from .api.scoring import score as score
+from .board.reading import board as board
+from .contract.declared import read_suite as read_suite

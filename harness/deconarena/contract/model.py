@@ -69,10 +69,8 @@ class Model:
                 f"and has {len(input.samples)}"
             )
         answer = self.instance.predict(rules.present_input(method, input, self.memory))
-        if isinstance(answer, Prediction):
-            answer = replace(answer, values=rules.frame(answer.values, input))
-        else:
-            answer = rules.frame(answer, input)
+        answer = answer if isinstance(answer, Prediction) else Prediction(answer)
+        answer = rules.reviewed(replace(answer, values=rules.frame(answer.values, input)), input)
         return rules.conform(method, well_formed(answer, input.samples), self.memory)
 
     @property

@@ -154,6 +154,12 @@ class Metric:
     scale: bool = False
     description: str = ""
 
+    def loss(self, value: Any) -> Any:
+        """A value or array of this metric, turned so that lower is better."""
+        if isinstance(self.best, str):
+            return -value if self.best == "high" else value
+        return abs(value - self.best)
+
 
 @dataclass(frozen=True)
 class Task:

@@ -56,6 +56,10 @@ class TaskRules(ABC):
         """A method's bare answer as a samples x targets frame, if the task allows other forms."""
         return answer
 
+    def reviewed(self, prediction: Prediction, input: Any) -> Prediction:
+        """A method's prediction, not yet checked, with what the input alone says of it."""
+        return prediction
+
     def conform(
         self, method: Method, prediction: Prediction, memory: Mapping[str, Any]
     ) -> Prediction:
@@ -127,6 +131,10 @@ class TaskRules(ABC):
         source = options.get("reference")
         references = [] if source is None else [self.read_reference(source, options)]
         return Training(cohorts, references, (), cohorts[0].truth.context if cohorts else {})
+
+    def reported(self, prediction: Prediction, memory: Mapping[str, Any]) -> Prediction:
+        """A prediction as `predict` gives it to a user, such as in their training table's unit."""
+        return prediction
 
     def write_input(self, input: Any, folder: Path) -> Path:
         """Write an input for other programs, in a form that `read_input` reads; give its path."""

@@ -26,8 +26,7 @@ class PriorMean:
         alike = [c.truth.context.get("tissue") == train.tissue for c in cohorts]
         mean = means.loc[own].mean().fillna(means.loc[alike].mean()).fillna(means.mean())
         if mean.isna().any() and train.references:
-            labels = np.concatenate([reference.labels for reference in train.references])
-            mean = mean.fillna(pd.Series(labels).value_counts(normalize=True))
+            mean = mean.fillna(pd.Series(train.reference.labels).value_counts(normalize=True))
         self.mean = mean.dropna()
         if self.mean.empty:
             raise UnmetNeedError("nothing in the training data measures these cell types")

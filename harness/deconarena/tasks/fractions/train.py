@@ -112,10 +112,10 @@ class Train:
 
     @cached_property
     def reference(self) -> Reference:
-        """All references as one."""
+        """The references as one: those from the first one's platform, since others don't mix."""
         if not self.references:
             raise UnmetNeedError("needs a single-cell reference: give one with --reference")
-        return merged(self.references)
+        return merged([r for r in self.references if r.platform == self.references[0].platform])
 
     @cached_property
     def mixtures(self) -> list[Mixtures]:

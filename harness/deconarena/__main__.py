@@ -1,0 +1,5 @@
+"""`python -m deconarena`."""
+
+from deconarena.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Python functions behind `list`, `run`, `fit`, `predict`, `score` and `fetch`."""

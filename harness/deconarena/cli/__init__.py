@@ -1,0 +1,1 @@
+"""The command line. Each command parses, calls the Python function of its name, and prints."""

@@ -1,0 +1,1 @@
+"""From a suite to stored predictions: splits, cache keys and supervised workers."""
