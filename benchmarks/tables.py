@@ -26,7 +26,8 @@ path = sys.argv[1]
 {}
 start = time.perf_counter()
 {}
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak /= 1e9 if sys.platform == "darwin" else 1e9 / 1024
 print(f"{{time.perf_counter() - start:7.2f}} s {{peak:6.2f}} GB")
 """
 

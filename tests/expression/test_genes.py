@@ -117,3 +117,13 @@ def test_a_users_table_sums_counts_and_averages_probes_on_the_linear_scale(tmp_p
         csr_array([[1, 2, 3, 4, 5]]), pd.Index(probes), np.array(["B"]), gene_kind="probe"
     )
     assert map_genes(cells, "symbol", path).counts.toarray().tolist() == [[3, 4]]
+
+
+def test_a_table_of_transcripts_gives_the_kind_that_it_offers():
+    transcripts = ["ENST00000000001", "ENST00000000002"]
+    table = pd.DataFrame({"tx": [f"{t}.4" for t in transcripts], "gene": "ENSG00000000007.1"})
+    mapped = map_genes(bulk_of(transcripts), None, table.assign(note="a long name"))
+    assert (mapped.gene_kind, mapped.frame().to_dict()) == (
+        "ensembl",
+        {"ENSG00000000007": {"s": 3}},
+    )

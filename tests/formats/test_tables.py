@@ -220,6 +220,14 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch, tmp_path):
             read_table(source)
 
 
+def test_a_huge_packed_table_is_refused_before_its_body_is_parsed(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 2_000_000)
+    row = b"G" + b",0" * 999 + b"\n"
+    start = gzip.compress(row + row.replace(b"0", b"?", 1))
+    with pytest.raises(InputError, match="1,000 columns is over the limit"):
+        read_table(saved(start + gzip.compress(row * 10) * 5000))
+
+
 def test_a_sheet_with_a_cell_far_away_is_refused_before_it_is_laid_out(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
         sheet = book.add_worksheet()

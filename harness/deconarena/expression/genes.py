@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,8 @@ __all__ = [
 
 log = logging.getLogger(__name__)
 _Data = TypeVar("_Data", Bulk, "Reference")
+#: Rows to a gene in a mapping table, on average: an exon array has about 70 probe sets to one.
+_MOST_PER_GENE = 100
 
 
 def match_genes(wanted: Iterable[str], available: Iterable[str]) -> NDArray[np.intp]:
@@ -97,19 +100,22 @@ def too_few_genes(
     )
 
 
-def map_genes(data: _Data, kind: str, table: str | Path | pd.DataFrame | None = None) -> _Data:
+def map_genes(
+    data: _Data, kind: str | None, table: str | Path | pd.DataFrame | None = None
+) -> _Data:
     """`data` under ids of `kind`: `symbol`, `ensembl` or `entrez`.
 
     Genes without such an id are dropped. Those that share one are summed on the linear scale, or
     averaged if they come from an array. `table` has the present ids in one column and the new
-    ones in another; without it the genes must be human.
+    ones in another; without it the genes must be human. A `kind` of None takes the first of those
+    kinds that `table` offers.
     """
-    if kind not in GENE_KINDS:
+    if kind is not None and kind not in GENE_KINDS:
         raise unknown_name("kind of gene id", kind, GENE_KINDS)
-    if table is None and kind == data.gene_kind:
-        return data
     if table is not None:
-        old, new = _user_pairs(table, data.genes, kind)
+        old, new, kind = _user_pairs(table, data.genes, kind)
+    elif kind is None or kind == data.gene_kind:
+        return data
     elif "probe" in (kind, data.gene_kind):
         raise InputError(
             f"{data.gene_kind} ids ({some(data.genes, 3)}) cannot be turned into {kind} ids "
@@ -194,23 +200,25 @@ def _adder(labels: pd.Index, dtype: Any) -> tuple[pd.Index, Any]:
 
 
 def _user_pairs(
-    source: str | Path | pd.DataFrame, genes: pd.Index, kind: str
-) -> tuple[pd.Series, pd.Series]:
-    """The column that holds most of `genes`, and the first other one with ids of `kind`."""
-    from deconarena.formats.tables import read_table
+    source: str | Path | pd.DataFrame, genes: pd.Index, kind: str | None
+) -> tuple[pd.Series, pd.Series, str]:
+    """The column that holds most of `genes`, the best other one for `kind`, and its kind."""
+    from deconarena.formats.tables import read_table, source_name
 
     table = read_table(source, numeric=False, ids=False).fillna("")
     columns = [pd.Series(plain_ids(table[name]), name=name) for name in table]
     known = plain_ids(genes).str.upper()
     old = max(columns, key=lambda column: known.isin(column.str.upper()).sum())
-    others = [column for column in columns if column is not old]
-    fitting = [column for column in others if detect_kind(column[column != ""]) == kind]
-    fitting.sort(key=lambda column: kind not in column.name.lower())
-    if not fitting:
-        name = "the mapping table" if isinstance(source, pd.DataFrame) else source
-        raise InputError(
-            f"{name}: expected a column of the present ids ({some(genes, 3)}) and another of "
-            f"{kind} ids. Its columns are {some(table.columns, 10)}."
-        )
     # Array annotations join the genes of a probe that measures several with `///`.
-    return old, fitting[0].mask(fitting[0].str.contains("///") | (fitting[0] == "---"), "")
+    others = [c.mask(c.str.contains("///") | (c == "---"), "") for c in columns if c is not old]
+    # A description has spaces, and a chromosome or a biotype few distinct values.
+    others = [c for c in others if c.str.contains(" ").sum() * 2 < (c != "").sum()]
+    others = [c for c in others if c.nunique() * _MOST_PER_GENE >= len(c)]
+    for wanted in [kind] if kind else GENE_KINDS:
+        if fitting := [c for c in others if detect_kind(c[c != ""]) == wanted]:
+            named = re.compile(f"{wanted}|gene.?name", re.I)
+            return old, min(fitting, key=lambda c: not named.search(c.name)), wanted
+    raise InputError(
+        f"{source_name(source)}: expected a column of the present ids ({some(genes, 3)}) and "
+        f"another of {kind or 'gene'} ids. Its columns are {some(table.columns, 10)}."
+    )

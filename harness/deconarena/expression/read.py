@@ -22,7 +22,7 @@ from deconarena.expression.units import known_unit, with_unit
 from deconarena.formats.frames import dense_frame
 from deconarena.formats.limits import check_shape
 from deconarena.formats.selection import Request
-from deconarena.formats.tables import read_noted
+from deconarena.formats.tables import read_noted, source_name
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -122,6 +122,7 @@ def _read_anndata(data: AnnData, unit: str | None, genes_in: _Axis | None) -> _T
     if data.X is None:
         raise InputError("the AnnData has no X. Set X to the layer that holds the expression.")
     frame = dense_frame("the AnnData", data.X[:], data.obs_names, data.var_names)
+    frame.attrs["source"] = "the AnnData"
     return _read_one(frame, unit, genes_in, usually_rows=False)
 
 
@@ -132,7 +133,7 @@ def _read_one(
     name: str = "sample",
     usually_rows: bool | None = None,
 ) -> _Table:
-    place = "the table" if isinstance(source, pd.DataFrame) else str(source)
+    place = source_name(source)
     request = Request(repeats=True, skip=quantifiers.ANNOTATION, bare_name=name)
     frame, notes = read_noted(source, request)
     if quantifier := quantifiers.find_quantifier(frame):

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import re
 import zlib
 from collections import Counter
@@ -18,14 +19,18 @@ from deconarena.formats.numbers import is_number
 _GZIP = b"\x1f\x8b"
 #: A separator shows in the start of a line as well as in all of it.
 _SNIFFED = 1000
+_CHUNK = 1 << 24
 
 
 @contextmanager
 def open_delimited(path: Path, magic: bytes, *, numeric: bool) -> Iterator[Grid]:
     """The rows of a UTF-8 file whose first bytes are `magic`."""
-    opener = gzip.open if magic.startswith(_GZIP) else open
+    zipped = magic.startswith(_GZIP)
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with (
+            path.open("rb") as raw,
+            io.TextIOWrapper(gzip.GzipFile(fileobj=raw) if zipped else raw, "utf-8-sig") as file,
+        ):
             lines = _numbered(path, iter(lambda: file.readline(limits.MAX_LINE + 1), ""))
             head = take_head(lines)
             notes = []
@@ -34,6 +39,9 @@ def open_delimited(path: Path, magic: bytes, *, numeric: bool) -> Iterator[Grid]
                 head = take_head(lines)
             spaced = numeric or not {".csv", ".tsv"} & {end.lower() for end in path.suffixes}
             separator = _separator([text for _, text in head], spaced)
+            cells = sum(text.count(separator) + 1 for _, text in head)
+            if cells * path.stat().st_size > limits.MAX_CELLS * raw.tell():
+                _check_length(path, zipped, head[-1][1].count(separator) + 1)
             rows = _rows(path, chain(head, lines), separator)
             yield Grid(str(path), "line", rows, notes, separator)
     except UnicodeDecodeError as error:
@@ -42,6 +50,16 @@ def open_delimited(path: Path, magic: bytes, *, numeric: bool) -> Iterator[Grid]
         ) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path}: damaged or cut short ({error}). Fetch it again.") from error
+
+
+def _check_length(path: Path, zipped: bool, width: int) -> None:
+    """Count the lines of a file that looks too large, which is far quicker than parsing them."""
+    rows = size = 0
+    with gzip.open(path) if zipped else path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            rows, size = rows + chunk.count(b"\n"), size + len(chunk)
+            limits.check_shape(path, rows, width)
+            limits.check_bytes(path, size)
 
 
 def _numbered(path: Path, lines: Iterator[str]) -> Iterator[Row]:

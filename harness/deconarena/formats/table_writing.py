@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deconarena.errors import InputError
+from deconarena.errors import InputError, some
 from deconarena.formats.atomic import replacing
 from deconarena.formats.frames import as_text
 from deconarena.formats.grid import FORMULA
@@ -55,6 +55,8 @@ def write_table(frame: pd.DataFrame, path: str | Path, *, index: bool = True) ->
     path = Path(path)
     check_writable(path)
     kind = ending(path)
+    if (names := frame.columns.map(str)).has_duplicates:
+        raise InputError(f"{path}: column names are repeated ({some(names[names.duplicated()])}).")
     try:
         if kind in GCT_ENDINGS:
             from deconarena.formats.gct import write_gct

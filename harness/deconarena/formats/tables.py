@@ -16,7 +16,7 @@ from deconarena.formats.selection import Request
 from deconarena.formats.table_writing import GCT_ENDINGS, check_writable, ending, write_table
 from deconarena.formats.workbooks import open_sheet
 
-__all__ = ["check_writable", "read_noted", "read_table", "write_table"]
+__all__ = ["check_writable", "read_noted", "read_table", "source_name", "write_table"]
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +52,15 @@ def read_table(
     names = ids if isinstance(ids, bool) else (ids,) if isinstance(ids, str) else tuple(ids)
     frame, notes = read_noted(source, Request(numeric, names, columns, repeats, skip), part)
     if notes:
-        name = "the table" if isinstance(source, pd.DataFrame) else source
-        log.info("Read %s: %s.", name, "; ".join(notes))
+        log.info("Read %s: %s.", source_name(source), "; ".join(notes))
     return frame.copy() if isinstance(source, pd.DataFrame) else frame
+
+
+def source_name(source: str | Path | pd.DataFrame) -> str:
+    """What messages call a source: its path, or a frame's `attrs["source"]`."""
+    return str(
+        source.attrs.get("source", "the table") if isinstance(source, pd.DataFrame) else source
+    )
 
 
 def read_noted(
@@ -62,7 +68,7 @@ def read_noted(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table and the notes that `read_table` would log, for a reader that adds its own."""
     if isinstance(source, pd.DataFrame):
-        return parse_frame("the table", source, request)
+        return parse_frame(source_name(source), source, request)
     path = Path(source).expanduser()
     try:
         if "::" in str(path) and not path.exists():
