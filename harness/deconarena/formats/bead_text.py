@@ -1,8 +1,9 @@
 """The contest's well files, `barcode_id<TAB>FI` a line, scanned and printed by compiled code."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from deconarena.formats.compiled import kernel
 
 HEADER = b"barcode_id\tFI"
 _TAB, _NEWLINE, _RETURN, _ZERO = b"\t\n\r0"
@@ -25,7 +26,7 @@ def format_bead_text(barcodes: NDArray[np.integer], intensities: NDArray[np.inte
     return HEADER + b"\n" + _print(numbers).tobytes()
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _scan(
     text: NDArray[np.uint8], barcodes: NDArray[np.uint32], intensities: NDArray[np.uint32]
 ) -> int:
@@ -58,7 +59,7 @@ def _scan(
     return count
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _print(numbers: NDArray[np.uint32]) -> NDArray[np.uint8]:
     at = 11 * len(numbers)  # Ten digits and a separator at most, filled from the end.
     text = np.empty(at, np.uint8)

@@ -24,13 +24,14 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Beads:
-    """A well's classified beads, sorted by barcode and then by intensity.
-
-    Those of barcode `b` are `intensities[starts[b]:starts[b + 1]]`.
-    """
+    """A well's classified beads, sorted by barcode and then by intensity."""
 
     intensities: NDArray[np.int32]
     starts: NDArray[np.int64]
+
+    def of(self, barcode: int) -> NDArray[np.int32]:
+        """The sorted intensities of one barcode."""
+        return self.intensities[self.starts[barcode] : self.starts[barcode + 1]]
 
 
 def well_name(text: str) -> str | None:
@@ -128,10 +129,10 @@ def _named_wells(folder: Path) -> list[Path]:
 def _parse_text(data: bytes, path: Path) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     from deconarena.formats.bead_text import HEADER, parse_bead_text
 
-    if data.strip() in (b"", HEADER):
-        return np.empty(0, np.uint32), np.empty(0, np.uint32)
     if (beads := parse_bead_text(data)) is not None:
         return beads
+    if data.strip() in (b"", HEADER):
+        return np.empty(0, np.uint32), np.empty(0, np.uint32)
 
     from deconarena.formats.tables import read_table
 

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from deconarena.errors import InputError, some
 from deconarena.formats.atomic import replacing
+from deconarena.formats.fixed_point import formatted_rows
 
 MAX_VALUES = 500_000_000  # 4 GB as float64: half a million profiles of the landmark genes.
 NO_ANNOTATION = "-666"  # The Connectivity Map's mark for missing metadata.
 _NO_VALUE = {"", "na", "nan", "n/a", "#n/a", "null"}
 _BEST_COMPRESSION = 1100  # Deflate cannot shrink data by more than 1,032 to 1.
 _MATRIX = "0/DATA/0/matrix"
+_ESCAPED = "unicode_escape"
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +193,10 @@ def _read_hdf5(path: Path) -> Gct:
             if dataset.size != length:
                 raise ValueError(f"{dataset.name} has {dataset.size} entries, not {length}")
             items = load(dataset).ravel().tolist()
-            texts = (i.decode(errors="replace") if isinstance(i, bytes) else str(i) for i in items)
+            encoding = _ESCAPED if _ESCAPED in dataset.attrs else "utf-8"
+            texts = (
+                i.decode(encoding, "replace") if isinstance(i, bytes) else str(i) for i in items
+            )
             fields[name] = [text.strip() for text in texts]
         return _described(fields, fields.pop("id"))
 
@@ -237,11 +242,9 @@ def _lines(gct: Gct, version: str, decimals: int | None, path: Path) -> Iterator
         yield joined("id", *rows.columns, *gct.values.columns) + "\n"
         for name, field in gct.columns.items():
             yield joined(name, *["na"] * rows.shape[1], *field) + "\n"
-    template = ("\t%r" if decimals is None else f"\t%.{decimals}f") * width + "\n"
-    for name, about, row in zip(
-        gct.values.index, rows.to_numpy(), gct.values.to_numpy(), strict=True
-    ):
-        yield joined(name, *about) + (template % tuple(row.tolist())).replace("nan", "NaN")
+    numbers = formatted_rows(gct.values.to_numpy(), decimals)
+    for name, about, row in zip(gct.values.index, rows.to_numpy(), numbers, strict=True):
+        yield f"{joined(name, *about)}{row}\n"
 
 
 def _write_hdf5(gct: Gct, path: Path) -> None:
@@ -255,5 +258,9 @@ def _write_hdf5(gct: Gct, path: Path) -> None:
             ("COL", gct.values.columns, gct.columns),
         ):
             for name, field in [("id", ids), *table.items()]:
-                texts = np.array([text.encode() for text in field], dtype=np.bytes_)
-                file[f"0/META/{side}/{name.replace('/', '_')}"] = texts
+                # cmapPy opens no file with text beyond ASCII, so a dose in µM is written escaped.
+                encoding = "ascii" if all(text.isascii() for text in field) else _ESCAPED
+                texts = np.array([text.encode(encoding) for text in field], dtype=np.bytes_)
+                dataset = file.create_dataset(f"0/META/{side}/{name.replace('/', '_')}", data=texts)
+                if encoding == _ESCAPED:
+                    dataset.attrs[_ESCAPED] = 1

@@ -175,7 +175,7 @@ def _deliver_one(
         for stale in {beside(path, part) for part in _MATRICES} - set(written):
             stale.unlink(missing_ok=True)
         facts = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint}
-        facts |= {"files": {file.name: file.stat().st_size for file in written}}
+        facts |= {"written": {file.name: file.stat().st_size for file in written}}
         facts |= {"summary": _summary(prediction)}
         write_text(record, json.dumps({**provenance, **facts}, indent=2) + "\n")
     return prediction
@@ -226,7 +226,7 @@ def _fingerprint(wells: Wells, options: Options, provenance: Mapping[str, Any]) 
             barcode_map(options, wells),
             read_table(layout, numeric=False, ids=False) if layout is not None else None,
             [bool(options.get(flag)) for flag in ("normalise", "lone_genes")],
-            {key: value for key, value in provenance.items() if key not in ("created", "inputs")},
+            dict(provenance),
         ]
     )
 
@@ -235,7 +235,9 @@ def _finished(path: Path, fingerprint: str) -> dict[str, int] | None:
     """The summary of a plate whose files are all there and up to date."""
     try:
         facts = json.loads(beside(path, "provenance", ".json").read_text(encoding="utf-8"))
-        whole = all(path.with_name(n).stat().st_size == size for n, size in facts["files"].items())
+        whole = all(
+            path.with_name(n).stat().st_size == size for n, size in facts["written"].items()
+        )
         return dict(facts["summary"]) if whole and facts["fingerprint"] == fingerprint else None
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None

@@ -4,11 +4,11 @@ A plate has 360,000 values, so these sort once and then cost little for each fur
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from deconarena.contract.data import Floats
 from deconarena.contract.measures import ratio
+from deconarena.formats.compiled import kernel
 
 
 def genewise_spearman(truth: Floats, values: Floats, weights: Floats) -> Floats:
@@ -41,7 +41,7 @@ def pooled_auc(
     return ratio(((weights @ wins) * weights).sum(axis=1), pairs)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _rank_products(sides: Floats, orders: NDArray[np.intp], weights: Floats) -> Floats:
     """Weighted sums of products of centred mid-ranks: xy, xx and yy, each genes x draws."""
     _, genes, wells = sides.shape

@@ -18,7 +18,8 @@ from deconarena.tasks.dpeak.plate import Plate, offsets_of
 
 CALIBRATORS = range(1, 11)  # The barcodes of the invariant gene sets, dimmest first.
 MAX_PLATE_BYTES = 8 * 2**30  # A real plate takes 130 MB as text and 700 MB as LXB.
-_MEDIAN_RANGE = (2**4, 2**14)  # The pipeline takes a lone gene's median between these.
+_MEDIAN_RANGE = np.array([2**4, 2**14 + 1], np.int32)  # The pipeline's gate for a lone gene.
+_BYTES_A_BEAD = 6  # A first guess: a bead takes about 8 as text and 50 in an LXB file.
 _DAMAGED_SHOWN = 10
 
 
@@ -49,10 +50,12 @@ def read_plate(folder: str | Path, barcode_map: str | Path | pd.DataFrame) -> Sc
 def scan_wells(files: Mapping[str, Path], genes: pd.DataFrame) -> Scan:
     """Read each well's file, given the table that `read_barcode_map` returns."""
     folder = next(iter(files.values())).parent
-    if sum(path.stat().st_size for path in files.values() if path.exists()) > MAX_PLATE_BYTES:
+    size = sum(path.stat().st_size for path in files.values() if path.exists())
+    if size > MAX_PLATE_BYTES:
         raise InputError(f"{folder}: over the limit of {MAX_PLATE_BYTES >> 30} GB for one plate.")
     pairs = genes.dropna()
-    lone = genes.drop(pairs.index).stack().droplevel(1).dropna()
+    lone = genes["high"].combine_first(genes["low"]).drop(pairs.index)
+    spare = [barcode for barcode in CALIBRATORS if barcode not in genes.index]
     barcodes = pairs.index.to_numpy(np.int64)
     paired = np.isin(np.arange(MAX_BARCODE + 1), barcodes)
     runs = np.flatnonzero(np.diff(paired, prepend=False, append=False)).reshape(-1, 2)
@@ -63,35 +66,38 @@ def scan_wells(files: Mapping[str, Path], genes: pd.DataFrame) -> Scan:
         except InputError as error:
             return error
 
+    # Wells are copied in as they come, so the plate is held once. Unused room is never touched.
+    intensities, filled = np.empty(size // _BYTES_A_BEAD, np.int32), 0
+    counts = np.zeros((len(files), MAX_BARCODE + 1), np.int64)
+    medians, damaged = [], []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        results = list(pool.map(read, files.values()))
-    if damaged := [str(result) for result in results if isinstance(result, InputError)]:
+        for row, well in enumerate(pool.map(read, files.values())):
+            if isinstance(well, InputError):
+                damaged.append(str(well))
+                continue
+            counts[row] = np.diff(well.starts)
+            medians.append([_median(well.of(barcode)) for barcode in (*lone.index, *spare)])
+            for start, end in well.starts[runs]:
+                if filled + end - start > len(intensities):
+                    intensities = np.resize(intensities, 2 * (filled + end - start))
+                intensities[filled : filled + end - start] = well.intensities[start:end]
+                filled += end - start
+    if damaged:
         raise InputError(
             "\n".join(damaged[:_DAMAGED_SHOWN])
             + f"\n{len(damaged)} of {len(files)} well files cannot be read. To go on without "
             f"those wells, move their files out of {folder}."
         )
-    wells = [result for result in results if isinstance(result, Beads)]
-    names = pd.Index(list(files))
-    counts = np.diff([well.starts for well in wells], axis=1)
-    if not counts[:, barcodes].any():
+    if not filled:
         raise InputError(f"{folder}: no well has a bead of any barcode that two genes share.")
-    parts = [well.intensities[start:end] for well in wells for start, end in well.starts[runs]]
-    plate = Plate(
-        names,
-        barcodes,
-        pd.Index(pairs["high"].to_numpy()),
-        pd.Index(pairs["low"].to_numpy()),
-        np.concatenate(parts),
-        offsets_of(counts[:, barcodes]),
-    )
-    spare = [barcode for barcode in CALIBRATORS if barcode not in genes.index]
-    calibrators = pd.DataFrame(_medians(wells, spare), index=names, columns=spare)
+    names = pd.Index(list(files))
+    high, low = (pd.Index(pairs[side].to_numpy()) for side in ("high", "low"))
+    of_lone, of_spare = np.hsplit(np.array(medians), [len(lone)])
     return Scan(
-        plate,
-        pd.DataFrame(_medians(wells, list(lone.index)), index=names, columns=lone.to_numpy()),
-        pd.DataFrame(counts[:, list(lone.index)], index=names, columns=lone.to_numpy()),
-        calibrators.reindex(columns=CALIBRATORS),
+        Plate(names, barcodes, high, low, intensities[:filled], offsets_of(counts[:, barcodes])),
+        pd.DataFrame(of_lone, names, lone.to_numpy()),
+        pd.DataFrame(counts[:, list(lone.index)], names, lone.to_numpy()),
+        pd.DataFrame(of_spare, names, spare).reindex(columns=CALIBRATORS),
         files,
     )
 
@@ -121,14 +127,9 @@ def write_plate(plate: Plate, folder: str | Path, name: str = "PLATE") -> None:
             temporary.write_bytes(format_bead_text(barcodes, plate.intensities[start + order]))
 
 
-def _medians(wells: list[Beads], barcodes: list[int]) -> NDArray[np.float64]:
-    medians = np.full((len(wells), len(barcodes)), np.nan)
-    dimmest, brightest = _MEDIAN_RANGE
-    for row, well in enumerate(wells):
-        for column, barcode in enumerate(barcodes):
-            beads = well.intensities[well.starts[barcode] : well.starts[barcode + 1]]
-            if len(beads):
-                start, end = beads.searchsorted((dimmest, brightest + 1))
-                beads = beads[start:end] if end > start else beads
-                medians[row, column] = (beads[len(beads) // 2] + beads[(len(beads) - 1) // 2]) / 2
-    return medians
+def _median(beads: NDArray[np.int32]) -> float:
+    if not len(beads):
+        return np.nan
+    start, end = beads.searchsorted(_MEDIAN_RANGE)
+    beads = beads[start:end] if end > start else beads
+    return (int(beads[len(beads) // 2]) + int(beads[(len(beads) - 1) // 2])) / 2

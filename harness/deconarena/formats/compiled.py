@@ -1,0 +1,34 @@
+"""Numba kernels that start quickly once they are cached."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _ReadyCache(FunctionCache):
+    """Loads machine code without first importing the compiler's library, which takes 0.4 s."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def kernel(**options: Any) -> Callable[[_Function], _Function]:
+    """`numba.njit(cache=True, nogil=True, **options)` for code on numbers and arrays alone.
+
+    Text, sets and dicts need symbols that only the compiler's library defines: use `njit`.
+    """
+
+    def compiled(function: _Function) -> _Function:
+        dispatcher: Any = numba.njit(cache=True, nogil=True, **options)(function)
+        if hasattr(FunctionCache, "_load_overload"):  # Not public; without it, numba's own is used.
+            dispatcher._cache = _ReadyCache(function)
+        ready: _Function = dispatcher
+        return ready
+
+    return compiled
