@@ -156,6 +156,19 @@ def test_a_salmon_folder_is_named_by_its_subfolders_and_summed_to_genes(tmp_path
     assert read_bulk(tmp_path, unit="counts").values.tolist() == [[20, 20], [40, 40]]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "transcript_id gene_id expected_count TPM IsoPct\nT1 CD4 5 1 33\nT2 CD4 5 2 67\n",
+        "# v36\ngene_id gene_type unstranded tpm_unstranded\nN_unmapped  5 \nCD4 coding 9 3\n",
+    ],
+    ids=["RSEM isoforms", "GDC STAR"],
+)
+def test_other_quantifiers_give_tpm_by_gene(tmp_path, text):
+    (tmp_path / "s1.tsv").write_text(text.replace(" ", "\t"))
+    assert read_bulk(tmp_path).frame().to_dict() == {"CD4": {"s1": 3}}
+
+
 def test_htseq_files_have_no_header_and_end_in_tallies(tmp_path):
     for sample in "ab":
         (tmp_path / f"{sample}.txt").write_text("A1BG\t5\nA2M\t7\n__no_feature\t900\n")

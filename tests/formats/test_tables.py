@@ -46,6 +46,9 @@ SAVED = {
     "short header saved by a spreadsheet": "S1,S 2,\n" + BODY,
     "write.table": '"S1" "S 2"\n"CD3D" 1200.5 3.25\n"NA" 17 2500.75\n"007" 0.125 0\n',
     "row numbers": ",gene,S1,S 2\n1,CD3D,1200.5,3.25\n2,NA,17,2500.75\n3,007,0.125,0\n",
+    "numbers of filtered rows": ",gene,S1,S 2\n2,CD3D,1200.5,3.25\n5,NA,17,2500.75\n6,007,.125,0\n",
+    "row names and ids": ",gene,S1,S 2\nCD3D,a,1200.5,3.25\nNA,7,17,2500.75\n007,c,0.125,0\n",
+    "measure below the names": "Hybridization REF,S1,S 2\ngene_id,count,count\n" + BODY,
     "description": 'id,what,S1,S 2\nCD3D,"a, ""b""\nc",1200.5,3.25\nNA,d,17,2500.75\n007,,.125,0\n',
 }
 

@@ -31,7 +31,7 @@ HGNC = Download(
     "7bc6bd20dc57a696ca22dc603ef7f046c45e3e72ab591cea8857268dfb4f6b7e",
     "GPL-3 package; no notice of its own",
 )
-GENE_TABLES = (HUMAN_IDS, HUMAN_LENGTHS, HGNC)
+TABLES = (HUMAN_IDS, HUMAN_LENGTHS, HGNC)
 #: The names of chromosomes (1 to 22, X, Y, MT) are this short, and those of patches longer.
 _CHROMOSOME_NAME = 2
 

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from deconarena.errors import InputError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.expression.gene_ids import GENE_KINDS, detect_kind, is_human, plain_ids
-from deconarena.expression.gene_tables import gene_lengths, human_ids, symbol_history
+from deconarena.expression.gene_tables import TABLES, gene_lengths, human_ids, symbol_history
 
 if TYPE_CHECKING:
     from deconarena.expression.reference import Reference
 
 __all__ = [
+    "TABLES",
     "detect_kind",
     "gene_lengths",
     "map_genes",

@@ -219,7 +219,7 @@ def _without_gaps(place: str, bulk: Bulk, notes: list[str]) -> Bulk:
     tallies = np.array([bool(quantifiers.TALLY.fullmatch(gene)) for gene in bulk.genes])
     unnamed = bulk.genes.isin(_NO_GENE) | tallies
     if unnamed.any():
-        notes.append(f"{unnamed.sum():,} entries without a gene id left out")
+        notes.append(f"entries without a gene id left out ({unnamed.sum():,})")
     gaps = np.isnan(bulk.values.sum(axis=0)) & ~unnamed
     if gaps.any():
         missing = np.isnan(bulk.values)

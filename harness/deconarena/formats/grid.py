@@ -90,6 +90,9 @@ def parse_grid(grid: Grid, request: Request) -> tuple[pd.DataFrame, list[str]]:
         head.insert(0, (0, ""))
         cells.insert(0, ["gene", request.bare_name])
         grid.notes.append("no header")
+    if request.numeric and len(cells) > 2 and _names_a_measure(cells[1], cells[0]):
+        grid.notes.append(f'second header "{cells[1][1]}" left out')
+        del head[1], cells[1]
     top = _header_row([number for number, _ in head], cells, request)
     if top + 1 == len(head):
         raise InputError(f"{grid.place}: there are no rows below the header.")
@@ -128,6 +131,12 @@ def _extent(row: list[str]) -> int:
 def _has_no_numbers(row: list[str]) -> bool:
     """Whether a row has words, and no numbers, beyond its first cell."""
     return not any(map(is_number, row[1:])) and not MISSING_NUMBER.issuperset(row[1:])
+
+
+def _names_a_measure(row: list[str], above: list[str]) -> bool:
+    """Whether `row` repeats one word under the sample names, as in TCGA's Firehose files."""
+    one_word = len(row) > 2 and len(set(row[1:])) == 1 and _has_no_numbers(row)
+    return one_word and is_id_name(row[0]) and _extent(above) == len(row)
 
 
 def _header_row(numbers: list[int], rows: list[list[str]], request: Request) -> int:

@@ -18,6 +18,8 @@ _ID_NAME = re.compile(
 _STRAY_NUMBERS = 0.1
 #: A column of ids has at least this share of distinct values: genes may be repeated.
 _DISTINCT = 0.9
+#: The second is what pandas makes of the first, and then writes.
+_UNNAMED = ("", "Unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,15 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
-def is_text(cells: Iterable[str]) -> bool:
-    """Whether `cells` are words, as opposed to numbers with some faulty ones among them."""
+def is_text(cells: Iterable[str], *, ids: bool = False) -> bool:
+    """Whether `cells` are words, as opposed to numbers with some faulty ones among them.
+
+    Among `ids`, such as `007`, numbers are no surprise.
+    """
     filled = [cell for cell in cells if cell not in MISSING_NUMBER]
     words = sum(cell[0].isalpha() and cell.lower() not in ("inf", "infinity") for cell in filled)
-    return words * 2 > len(filled) and sum(map(is_number, filled)) < _STRAY_NUMBERS * len(filled)
+    few_numbers = ids or sum(map(is_number, filled)) < _STRAY_NUMBERS * len(filled)
+    return words * 2 > len(filled) and few_numbers
 
 
 def select(
@@ -79,10 +85,11 @@ def select(
 
     `first_cells` gives the top of a column, and only the columns in `suspects` may be text.
     """
-    text = [column for column in suspects if is_text(first_cells(column))]
+    text = [c for c in suspects if is_text(first_cells(c), ids=is_id_name(names[c]))]
     # R and pandas write row numbers in an unnamed first column.
     numbered = len(names) > 1 and _is_row_numbers(names[0], first_cells(0))
     id_column = _id_column(place, names, first_cells, text, numbered, request)
+    numbered |= bool(id_column) and names[0] in _UNNAMED and all(map(str.isdigit, first_cells(0)))
     others = [column for column in range(int(numbered), len(names)) if column != id_column]
     id_name = None if id_column is None else names[id_column] or None
     if request.columns is not None:
@@ -126,7 +133,7 @@ def check_names(
 
 def _is_row_numbers(name: str, cells: list[str]) -> bool:
     counted = [[str(row + start) for row in range(len(cells))] for start in (0, 1)]
-    return name in ("", "Unnamed: 0") and cells in counted
+    return name in _UNNAMED and cells in counted
 
 
 def _id_column(
@@ -145,7 +152,7 @@ def _id_column(
     if len(names) == 1 or is_id_name(names[0]):
         return 0
     cells = first_cells(0)
-    if not names[0] and is_id_name(names[1]) and all(map(str.isdigit, cells)):
+    if names[0] in _UNNAMED and is_id_name(names[1]) and all(map(str.isdigit, cells)):
         return 1  # Row numbers, perhaps of a filtered table.
 
     def distinct(column: int) -> bool:
