@@ -43,11 +43,11 @@ def test_the_frozen_form_gives_each_training_array_its_own_values(count, sizes, 
     np.testing.assert_allclose([frozen.summarise(array) for array in arrays], together, atol=1e-12)
 
 
-def test_values_that_only_double_precision_tells_apart_keep_their_order():
-    assert rank_probes(np.array([1 + 1e-12, 1.0, 0.5])).level.tolist() == [2, 1, 0]
+def test_values_that_differ_in_their_last_bit_keep_their_order():
+    assert rank_probes(np.array([np.nextafter(1, 2), 1.0, 0.5])).level.tolist() == [2, 1, 0]
 
 
-@given(st.lists(st.integers(0, 9), min_size=1, max_size=20))
+@given(st.lists(st.integers(-4, 5), min_size=1, max_size=20))
 def test_ties_get_the_quantile_of_their_average_rank(sample):
     target = np.arange(len(sample)) ** 2.0
     expected = np.interp(rankdata(sample) - 1, np.arange(len(sample)), target)

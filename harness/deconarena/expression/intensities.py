@@ -6,6 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ from deconarena.formats.tables import read_noted
 log = logging.getLogger(__name__)
 
 INTENSITY = "ch1.Intensity"
+# Each holds a whole file, of up to 512 MiB.
+_READERS = 4
 # Scanners write a few dozen lines of settings above the header.
 _HEAD_BYTES = 1 << 14
 _INTENSITY_HEADER = re.compile(rb'(^|[\t,;"\xbf]) *ch1[ ._]?intensity *([\t,;"\r]|$)', re.I | re.M)
@@ -137,25 +140,23 @@ def _kind(path: Path) -> str:
 
 
 def _scans(files: Sequence[Path], samples: pd.Index, cdf: str | Path | None) -> Scans:
-    intensities: list[Any] = []
-    for path in files:
-        cel = read_cel(path)
-        own = Chip(cel.chip, cel.columns, cel.rows)
-        if not intensities:
-            chip, first = own, path
-        elif own.differs(chip):
+    # Unzipping and parsing release the interpreter's lock.
+    with ThreadPoolExecutor(min(_READERS, os.cpu_count() or 1)) as pool:
+        cels = list(pool.map(read_cel, files))
+    chips = [Chip(cel.chip, cel.columns, cel.rows) for cel in cels]
+    chip = next((chip for chip in chips if chip.name), chips[0])
+    for path, own in zip(files, chips, strict=True):
+        if own.differs(chip):
             raise InputError(
-                f"mixed platforms: {path} is {own}, and {first} is {chip}. "
+                f"mixed platforms: {path} is {own}, and {files[chips.index(chip)]} is {chip}. "
                 "Give arrays of one kind of chip."
             )
-        elif not chip.name:
-            chip, first = own, path
-        intensities.append(cel.intensities)
     if cdf is None:
         beside = [path for path in _listed(files[0].parent) if ".cdf" in path.name.lower()[-7:]]
         beside = [path for path in beside if folded(chip.name) in folded(path.name)]
         cdf = beside[0] if len(beside) == 1 else None
-    return Scans(intensities, samples, chip, None if cdf is None else read_layout(cdf, chip))
+    layout = None if cdf is None else read_layout(cdf, chip)
+    return Scans([cel.intensities for cel in cels], samples, chip, layout)
 
 
 def _text(files: Sequence[Path], samples: pd.Index, unit: str | None) -> Bulk:

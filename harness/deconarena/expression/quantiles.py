@@ -8,6 +8,22 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 
 
+def sort_with_order(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Finite values in ascending order, and the place that each came from."""
+    # With each value's place in its last bits, a plain sort does the work of a slower argsort.
+    low_bits = (1 << len(values).bit_length()) - 1
+    keys = values.astype(np.float64).view(np.int64)
+    keys &= ~low_bits
+    keys |= np.arange(len(keys))
+    keys.view(np.float64).sort()
+    order: NDArray[np.intp] = np.bitwise_and(keys, low_bits, out=keys)
+    ordered = values.take(order)
+    if (ordered[1:] < ordered[:-1]).any():  # Some values differ only in those bits.
+        order = np.argsort(values)
+        ordered = values.take(order)
+    return ordered, order
+
+
 def runs(ordered: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The start and the length of each run of equal values in a sorted array."""
     edges = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True])))
@@ -32,8 +48,8 @@ def quantile_normalise(values: Floats, target: Floats) -> NDArray[np.float64]:
     """Give each sample (row) the distribution `target`, which is sorted. Ties stay tied."""
     normalised = np.empty(values.shape)
     for sample, out in zip(values, normalised, strict=True):
-        order = np.argsort(sample)
-        start, length = runs(sample[order])
+        ordered, order = sort_with_order(sample)
+        start, length = runs(ordered)
         tied = len(start) < len(order)
         out[order] = np.repeat(at_average_ranks(target, start, length), length) if tied else target
     return normalised

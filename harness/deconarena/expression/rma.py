@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deconarena.errors import InputError
-from deconarena.expression.quantiles import Floats, at_average_ranks, runs
+from deconarena.expression.quantiles import Floats, at_average_ranks, runs, sort_with_order
 from deconarena.formats.store import storable
 
 # These three are the values of R's affy, whose results this matches.
@@ -70,17 +70,7 @@ class FrozenRma:
 
 def rank_probes(intensities: Floats) -> Ranked:
     """One array's perfect-match intensities, sorted once for all the steps."""
-    single = intensities.astype(np.float32)
-    # Sorting 64-bit keys of (value, place) is several times faster than an argsort. The bits of
-    # a float that is not negative sort as it does.
-    keys = np.abs(single).view(np.uint32).astype(np.uint64) << np.uint64(32)
-    keys |= np.arange(len(keys), dtype=np.uint64)
-    keys.sort()
-    order = (keys & np.uint64(0xFFFFFFFF)).view(np.int64)
-    ordered = intensities.take(order)
-    if (ordered[1:] < ordered[:-1]).any():  # Values that only double precision tells apart.
-        order = np.argsort(intensities)
-        ordered = intensities.take(order)
+    ordered, order = sort_with_order(intensities)
     start, counts = runs(ordered)
     level = np.empty(len(order), np.int32)
     level[order] = np.repeat(np.arange(len(start), dtype=np.int32), counts)

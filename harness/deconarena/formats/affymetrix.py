@@ -117,10 +117,9 @@ def sections(data: bytes) -> Iterator[tuple[bytes, dict[str, str], memoryview]]:
 def _next_title(data: bytes, start: int) -> int:
     # A search for one byte runs at memory speed; most brackets do begin a line.
     at = data.find(b"[", start + 1)
-    while at >= 0 and data[at - 1] != ord("\n"):
-        line_end = data.find(b"\n", at)
-        at = data.find(b"[", line_end) if line_end >= 0 else -1
-    return at
+    if at < 0 or data[at - 1] == ord("\n"):
+        return at
+    return data.find(b"\n[", at) + 1 or -1
 
 
 def whole_number(path: Path, header: Mapping[str, str], key: str) -> int:

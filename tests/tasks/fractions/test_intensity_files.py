@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deconarena import InputError, Model, build
+import deconarena
+from deconarena import InputError, Model, predict
 from deconarena.formats.cel import read_cel
 from deconarena.tasks.fractions.rules import FractionsRules
 
@@ -17,11 +18,7 @@ TUMOUR = np.array([10, 20, 30, 40, 50, 60, 70, 80, 15, 35, 55, 75])
 
 
 def fit(method=QUICK, **options):
-    return build(method).fit(RULES.read_training(options))
-
-
-def predict(model, *sources, **options):
-    return RULES.deliver(model.predict, sources, None, options, {"memory": model.memory}).values
+    return deconarena.fit(method, **options)
 
 
 def rewrite(path, old, new):
@@ -73,6 +70,20 @@ def test_the_answer_is_in_the_unit_of_the_training_table(files):
     model = fit(**files | {"truth": table.reset_index()})
     fractions = predict(model, files["mixtures"], factors=files["factors"])
     np.testing.assert_allclose(100 * fractions, percent, atol=1e-9)
+
+
+def test_fit_and_predict_write_their_tables_and_plots(files, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out")
+    rewrite(files["truth"], "Stroma", r"$\stroma$")
+    fit("cellpred", out=out / "m.model", **files)
+    curve = pd.read_csv(out / "m.probes.tsv", sep="\t")
+    assert (sorted(set(curve["probes"])), curve["chosen"].sum()) == ([5, 10, 20, 50, 80], 1)
+    assert (out / "m.probes.png").read_bytes().startswith(b"\x89PNG")
+    options = {"factors": files["factors"], "out": out / "p.tsv", "plot": out / "p.svg"}
+    values = predict(out / "m.model", files["mixtures"], **options)
+    low, high = (pd.read_csv(out / f"p.q{q}.tsv", sep="\t", index_col=0) for q in (10, 90))
+    assert ((values - 3 < low) & (low < values) & (values < high)).all(axis=None)
+    assert r"$\stroma$" in (out / "p.svg").read_text()
 
 
 def test_a_file_may_be_listed_with_its_folder_or_without_its_ending(files):

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _CONTEXT = ("renormalise", "tissue", "lineage")
 OPTIONS = frozenset(
     {"mixtures", "truth", "donors", "unit", "factors", "cdf", "cell_types", "rename", *_CONTEXT}
-    | {"reference", "labels", "cell_donors"}
+    | {"reference", "labels", "cell_donors", "plot"}
 )
 #: The keys of the training context that a fitted model keeps.
 REMEMBERED = ("lineage", "percent")

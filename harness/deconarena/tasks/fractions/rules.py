@@ -132,6 +132,10 @@ class FractionsRules(TaskRules):
         bulk = input.expression(None) if isinstance(input, Scans) else input
         return files.write_input(bulk, folder)
 
+    def reported(self, prediction: Prediction, memory: Mapping[str, Any]) -> Prediction:
+        """A model that was trained on percentages answers in percentages."""
+        return files.in_percent(prediction) if memory.get("percent") else prediction
+
     def deliver(
         self,
         predict: Callable[[Any], Prediction],
@@ -140,15 +144,14 @@ class FractionsRules(TaskRules):
         options: Options,
         provenance: Mapping[str, Any],
     ) -> Prediction:
-        """A model that was trained on percentages answers in percentages."""
-        percent = provenance.get("memory", {}).get("percent", False)
-        facts = {key: value for key, value in provenance.items() if key != "memory"}
+        if "plot" not in options:
+            return super().deliver(predict, sources, out, options, provenance)
+        from deconarena.tasks.fractions.bars import check_drawable, draw_bars
 
-        def answer(input: Any) -> Prediction:
-            return files.in_percent(predict(input)) if percent else predict(input)
-
-        facts["unit"] = "percent" if percent else "fraction"
-        return super().deliver(answer, sources, out, options, facts)
+        check_drawable(plot := Path(options["plot"]))
+        prediction = super().deliver(predict, sources, out, options, provenance)
+        draw_bars(prediction.values, plot)
+        return prediction
 
 
 def _normalised(training: Training) -> tuple[Training, FrozenScans | None]:

@@ -1,6 +1,6 @@
 """Ranking probes inside each training fold, with one pass over the expression for all folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,27 +9,39 @@ from deconarena import Floats
 from deconarena_methods.fractions.cellpred.design import Design, Mask, basis, without
 
 RANKINGS = ("correlation", "f")
-BLOCK = 4096  # Probes at a time: a block of a few hundred samples stays in the cache.
+BLOCK = 512  # Probes at a time: a block of a few hundred samples stays in the cache.
 # A probe whose variance within a fold is below this share of its whole is constant there.
-ROUNDING = 1e-10
+ROUNDING = 1e-5
+# Above this many values the sums are made in single precision, which is twice as fast. With that
+# many samples, correlations that agree to six digits are equally good.
+DOUBLE_VALUES = 2_000_000
 
 
 def rank_probes(
-    values: Floats, design: Design, sides: Sequence[Mask], count: int, *, by: str, balance: bool
+    values: Floats,
+    scaled: Callable[[Floats], Floats],
+    design: Design,
+    sides: Sequence[Mask],
+    count: int,
+    *,
+    by: str,
+    balance: bool,
 ) -> list[NDArray[np.intp]]:
     """The best `count` probes, best first, judged on each of `sides` (masks of samples) alone.
 
-    Factor effects are taken out of the probes and the shares first. With `balance` the
-    components take turns; otherwise the probes that lead may all follow one of them.
+    `scaled` puts a block of values on the model's scale. Factor effects are taken out of the
+    probes and the shares first. With `balance` the components take turns; otherwise the probes
+    that lead may all follow one of them.
     """
-    axes = [_axes(design, side) for side in sides]
-    stacked = np.vstack([block for three in axes for block in three])
-    members = np.array(sides, float)
+    axes = [_axes(design, side, whole=by == "f") for side in sides]
+    kind = np.float64 if values.size <= DOUBLE_VALUES else np.float32
+    stacked = np.vstack([block for three in axes for block in three]).astype(kind)
+    members = np.array(sides, kind)
     products = np.empty((len(stacked), values.shape[1]))
     squares = np.empty((len(sides), values.shape[1]))
     for start in range(0, values.shape[1], BLOCK):
-        block = values[:, start : start + BLOCK]
-        block = block - block.mean(axis=0)
+        block = scaled(values[:, start : start + BLOCK].astype(kind))
+        block -= block.mean(axis=0)
         products[:, start : start + BLOCK] = stacked @ block
         squares[:, start : start + BLOCK] = members @ np.square(block, out=block)
     edges = np.cumsum([len(block) for three in axes for block in three])
@@ -50,15 +62,15 @@ def rank_probes(
     return ranked
 
 
-def _axes(design: Design, side: Mask) -> tuple[Floats, ...]:
-    """Unit vectors over samples, zero outside `side`: nuisance, each component, all of them."""
+def _axes(design: Design, side: Mask, *, whole: bool) -> tuple[Floats, ...]:
+    """Unit vectors over samples, zero outside `side`: nuisance, each component, the `whole`."""
     nuisance = design.nuisance[side]
     parts = without(design.parts[side], nuisance)
     each = [basis(parts[:, [j]]) for j in range(len(design.components))]
     each = [axis for axis in each if axis.size] or [np.zeros((len(parts), 1))]
     axes = []
     known = basis(np.column_stack([np.ones(len(parts)), nuisance]))
-    for inside in (known, np.hstack(each), basis(parts)):
+    for inside in (known, np.hstack(each), basis(parts) if whole else parts[:, :0]):
         axes.append(np.zeros((inside.shape[1], len(side))))
         axes[-1][:, side] = inside.T
     return tuple(axes)

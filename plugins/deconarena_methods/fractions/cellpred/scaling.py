@@ -1,6 +1,7 @@
 """Normalisation that is learned from the training samples and then applied to each sample alone."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,7 @@ class Normaliser:
             kept |= (level >= self.levels[0]) & (level <= self.levels[1])
         return values if kept.all() else values / np.where(kept, 1, level)
 
+    @cached_property
     def floor(self) -> float:
         return min(1.0, FLOOR_SHARE * float(np.abs(self.profile).mean()))
 
@@ -56,7 +58,7 @@ class Normaliser:
         """Normalised values on the linear or the log2 scale."""
         if scale == "linear":
             return values
-        logged = np.maximum(values, self.floor()) if self.array else values + self.floor()
+        logged = np.maximum(values, self.floor) if self.array else values + self.floor
         return np.log2(logged, out=logged)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -60,14 +61,15 @@ def search(
     for normaliser in normalisers:
         normalised = normaliser.apply(data.values)
         for scale in scales:
-            values = normaliser.on_scale(normalised, scale)
+            scaled = partial(normaliser.on_scale, scale=scale)
             *inner, ranking = rank_probes(
-                values, design, sides, counts[-1], by=rank, balance=balance
+                normalised, scaled, design, sides, counts[-1], by=rank, balance=balance
             )
             if len(ranking):
-                lines.append((normaliser, scale, ranking, values.take(ranking, axis=1)))
+                lines.append((normaliser, scale, ranking, scaled(normalised.take(ranking, axis=1))))
+                chosen = (scaled(normalised.take(probes, axis=1)) for probes in inner)
                 results += cross_validate(
-                    values, design, folds, inner, counts, weighted=weighted, bounded=bounded
+                    chosen, design, folds, counts, weighted=weighted, bounded=bounded
                 )
     if not lines:
         raise InputError("no probe varies across the training samples.")

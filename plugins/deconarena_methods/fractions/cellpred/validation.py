@@ -1,10 +1,9 @@
 """Inner cross-validation: it chooses the settings, and its errors size the intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deconarena import Floats, storable
 from deconarena_methods.fractions.cellpred.design import Design, Mask
@@ -45,25 +44,26 @@ def settle(raw: Floats, mean: Floats, trust: Floats, give: Floats) -> Floats:
 
 
 def cross_validate(
-    values: Floats,
+    probes: Iterable[Floats],
     design: Design,
     folds: Sequence[Mask],
-    rankings: Sequence[NDArray[np.intp]],
     counts: Sequence[int],
     *,
     weighted: bool,
     bounded: bool,
 ) -> list[HeldOut]:
-    """The result for each probe count. `rankings` were made without the samples of their fold."""
+    """The result for each probe count.
+
+    For each fold, `probes` gives all samples' values of the probes that rank best without it.
+    """
     truth = design.parts
     means = np.empty_like(truth)
     raw = np.empty((len(counts), *truth.shape))
     misfit = np.zeros((len(counts), len(truth)))
-    for out, ranking in zip(folds, rankings, strict=True):
+    for out, chosen in zip(folds, probes, strict=True):
         raw[:, out] = means[out] = truth[~out].mean(axis=0)
-        if not len(ranking):
+        if not chosen.size:
             continue
-        chosen = values.take(ranking, axis=1)
         models, held_out = regress(chosen[~out], design, ~out), chosen[out]
         for at, count in enumerate(counts):
             raw[at, out], misfit[at, out] = models.probes(slice(count)).solve(
