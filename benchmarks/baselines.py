@@ -3,9 +3,9 @@
     python benchmarks/baselines.py GOLDEN [CASE...] [--r-library DIR] [--dwls FILE]
 
 GOLDEN is the folder of the originals' inputs and outputs that the tests read. R packages are looked
-for in DIR and R's own libraries; FILE is DWLS's Deconvolution_functions.R. Both sides start with the
-data in memory, and ours includes `fit`. A slow peer runs on the first few samples and is scaled up.
-The last column is the largest difference between the two answers.
+for in DIR and R's own libraries; FILE is DWLS's Deconvolution_functions.R. Both sides start with
+the data in memory, and ours includes `fit`. A slow peer runs on the first few samples and is scaled
+up. The last column is the difference between the answers, in the median and the worst sample.
 """
 
 import argparse
@@ -29,6 +29,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from deconarena import Bulk, Floats, Reference, Training, build
+from deconarena.expression.genes import match_genes
 from deconarena_datasets.catalogue import file
 from deconarena_methods.fractions.standard.signature import BUILT_IN
 
@@ -69,6 +70,17 @@ R_DWLS = (
 R_ABIS = (
     "library(MASS); signature <- as.matrix(table(extra))",
     "t(apply(bulk[rownames(signature), ], 2, function(y) coef(rlm(signature, y, maxit = 100))))",
+)
+R_E1071 = (
+    """library(e1071); x <- as.matrix(table(extra)); rownames(x)[rownames(x) == "SQOR"] <- "SQRDL"
+    x <- x[rownames(x) %in% genes, ]; x <- (x - mean(x)) / sd(x)""",
+    """t(apply(scale(bulk[rownames(x), ]), 2, function(y) {
+        shares <- sapply(c(0.25, 0.5, 0.75), function(nu) {
+            fit <- svm(x, y, type = "nu-regression", kernel = "linear", nu = nu, scale = FALSE)
+            proportions(pmax(drop(crossprod(fit$coefs, fit$SV)), 0))
+        })
+        shares[, which.min(colSums((x %*% shares - y)^2))]
+    }))""",
 )
 
 Peer = Callable[[Bulk], tuple[float, pd.DataFrame] | None]
@@ -142,11 +154,12 @@ def in_r(
 def libsvm(name: str, bulk: Bulk) -> tuple[float, pd.DataFrame]:
     """The paper's procedure on scikit-learn's NuSVR."""
     signature = table(file(BUILT_IN[name][0]).fetch())
-    signature = signature[signature.index.isin(bulk.genes)]
+    columns = match_genes(signature.index, bulk.genes)
+    signature = signature[columns >= 0]
     start = time.process_time()
     x = zscore(signature.to_numpy(), axis=None, ddof=1)
     rows = []
-    for y in zscore(bulk.frame()[signature.index].to_numpy(), axis=1, ddof=1):
+    for y in zscore(bulk.values[:, columns[columns >= 0]], axis=1, ddof=1):
         fits = [NuSVR(kernel="linear", nu=nu).fit(x, y).coef_[0] for nu in (0.25, 0.5, 0.75)]
         shares = np.maximum(fits, 0) / np.maximum(fits, 0).sum(axis=1, keepdims=True)
         rows.append(shares[np.linalg.norm(shares @ x.T - y, axis=1).argmin()])
@@ -185,6 +198,13 @@ def cases(options: argparse.Namespace) -> dict[str, Case]:
             )
             for name, samples in (("til10", 60), ("abis", 4))
         },
+        "nu-svr-til10-r": Case(
+            "nu-svr[signature=til10,permutations=0]",
+            monaco,
+            r(R_E1071, file(BUILT_IN["til10"][0]).fetch()),
+            60,
+            names="til10",
+        ),
         "bayesprism": Case("bayesprism", wide_bulk, reference=wide_reference),
         "nnls": Case("nnls", hao, reference=cells),
         "weighted-ls": Case("weighted-ls", hao, reference=cells),
@@ -199,7 +219,7 @@ def measure(name: str, case: Case) -> list[object]:
     start = time.process_time()
     prediction = model.fit(training).predict(bulk)
     ours = time.process_time() - start
-    row: list[object] = [name, "{:,} x {:,}".format(*bulk.values.shape), ours]
+    row: list[object] = [name, "{:,} x {:,}".format(*bulk.values.shape), f"{ours:.2f}"]
     peer = case.peer(bulk.take(np.arange(case.peer_samples))) if case.peer else None
     if peer is None:
         return [*row, "not measured"]
@@ -207,9 +227,10 @@ def measure(name: str, case: Case) -> list[object]:
     if case.names:
         answer = answer.rename(columns=BUILT_IN[case.names][1]).T.groupby(level=0).sum().T
     values = prediction.tables.get("unconstrained", prediction.values)
-    gap = np.abs(values[answer.columns].to_numpy()[: len(answer)] - answer.to_numpy()).max()
+    gap = np.abs(values[answer.columns].to_numpy()[: len(answer)] - answer.to_numpy()).max(axis=1)
     seconds *= len(bulk.samples) / len(answer)
-    return [*row, f"{seconds:,.2f} (from {len(answer):,})", f"{seconds / ours:,.1f}x", f"{gap:.0e}"]
+    difference = f"{np.median(gap):.0e}, {gap.max():.0e}"
+    return [*row, f"{seconds:,.2f} (from {len(answer):,})", f"{seconds / ours:,.1f}x", difference]
 
 
 def main() -> None:
@@ -226,7 +247,7 @@ def main() -> None:
     with threadpool_limits(1):
         rows = [measure(name, known[name]) for name in options.cases or known]
     headers = ["case", "samples x genes", "ours, s", "peer, s", "ratio", "difference"]
-    print(tabulate([row + [""] * (6 - len(row)) for row in rows], headers, floatfmt=".2f"))
+    print(tabulate([row + [""] * (6 - len(row)) for row in rows], headers, disable_numparse=True))
 
 
 if __name__ == "__main__":

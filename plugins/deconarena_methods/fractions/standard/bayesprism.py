@@ -1,5 +1,7 @@
 """BayesPrism (Chu et al. 2022), with each Gibbs sampler replaced by its expected path."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -53,8 +55,9 @@ class BayesPrism:
         self.cell_types = reference.cell_types
         if self.tumour is not None and self.tumour not in self.cell_types:
             raise unknown_name("cell type", self.tumour, self.cell_types)
-        states = np.concatenate([part.labels for part in train.training.references])
-        sums = reference.sums(states)
+        # With no types asked for, labels are not pooled.
+        unpooled = replace(train, training=replace(train.training, targets=(), cohorts=()))
+        sums = unpooled.reference.sums(unpooled.reference.labels)
         if self.cleanup:
             if reference.gene_kind != "symbol":
                 raise InputError("bayesprism: cleanup needs a reference with gene symbols")

@@ -195,3 +195,11 @@ def test_bayesprism_cleanup_ignores_ribosomal_and_mitochondrial_genes(brain, fit
     named = replace(reference, genes=genes, gene_kind="symbol")
     kept = fitted("bayesprism[cleanup=true]", named).instance.sums.index
     assert genes.difference(kept).tolist() == ["Malat1", "Rpl13a", "mt-Co1"]
+
+
+@pytest.mark.parametrize("name", ["music", "bayesprism", "dwls"])
+def test_profiles_from_another_platform_are_not_mixed_with_cells(brain, fitted, name):
+    reference, bulk, _ = brain
+    other = replace(reference.take(np.arange(5)), platform="rna-seq")
+    found = fitted(name, reference, other).predict(bulk).values
+    np.testing.assert_allclose(found, fitted(name, reference).predict(bulk).values)
