@@ -8,9 +8,11 @@ from deconarena.formats.compiled import kernel
 
 @kernel()
 def total(count):
-    return np.arange(count).sum()
+    numbers = np.empty(2, np.int64)
+    numbers[0] = 2 * count
+    return numbers
 
-print(total(5), "numba.np.arraymath" in sys.modules)
+print(total(5)[0], "numba.np.arraymath" in sys.modules)
 """
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -15,7 +15,7 @@ class _ReadyCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def kernel(**options: Any) -> Callable[[_Function], _Function]:
@@ -27,7 +27,7 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     def compiled(function: _Function) -> _Function:
         dispatcher: Any = numba.njit(cache=True, nogil=True, **options)(function)
         if hasattr(FunctionCache, "_load_overload"):  # Not public; without it, numba's own is used.
-            dispatcher._cache = _ReadyCache(function)
+            dispatcher._cache = _ReadyCache(function)  # type: ignore[no-untyped-call]
         ready: _Function = dispatcher
         return ready
 

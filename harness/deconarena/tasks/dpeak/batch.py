@@ -170,10 +170,12 @@ def _deliver_one(
     prediction = replace(prediction, tables={**prediction.tables, **tables})
     if path is not None:
         record = beside(path, "provenance", ".json")
+        earlier = _recorded(path).get("written", {})
         record.unlink(missing_ok=True)  # It vouches for the files, so it is written last.
         written = write(prediction, path, layout)
         for stale in {beside(path, part) for part in _MATRICES} - set(written):
-            stale.unlink(missing_ok=True)
+            if stale.name in earlier:
+                stale.unlink(missing_ok=True)
         facts = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint}
         facts |= {"written": {file.name: file.stat().st_size for file in written}}
         facts |= {"summary": _summary(prediction)}
@@ -231,16 +233,22 @@ def _fingerprint(wells: Wells, options: Options, provenance: Mapping[str, Any]) 
     )
 
 
+def _recorded(path: Path) -> dict[str, Any]:
+    """What the provenance beside `path` says, if this version wrote it."""
+    try:
+        facts = dict(json.loads(beside(path, "provenance", ".json").read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return facts if facts.get("format_version") == FORMAT_VERSION else {}
+
+
 def _finished(path: Path, fingerprint: str) -> dict[str, int] | None:
     """The summary of a plate whose files are all there and up to date."""
-    try:
-        facts = json.loads(beside(path, "provenance", ".json").read_text(encoding="utf-8"))
-        whole = all(
-            path.with_name(n).stat().st_size == size for n, size in facts["written"].items()
-        )
-        return dict(facts["summary"]) if whole and facts["fingerprint"] == fingerprint else None
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    if (facts := _recorded(path)).get("fingerprint") != fingerprint:
         return None
+    sizes = {path.with_name(name): size for name, size in facts["written"].items()}
+    whole = all(file.is_file() and file.stat().st_size == size for file, size in sizes.items())
+    return dict(facts["summary"]) if whole else None
 
 
 def _summary(prediction: Prediction) -> dict[str, int]:

@@ -134,7 +134,7 @@ def by_perturbation(statistic: Callable[[Floats], float], paired: Paired) -> pd.
     Wells without any answer are left out: as rows of zeros they would agree perfectly.
     """
     if statistic.__name__ not in paired.memo:
-        z, answered = z_scores(paired), ~np.isnan(paired.values).all(axis=1)
+        z, answered = z_scores(paired), (~np.isnan(paired.values)).sum(axis=1) > 0
         groups = {k: w[answered[w]] for k, w in replicate_groups(paired.source).items()}
         values = {name: statistic(z[wells]) for name, wells in groups.items() if len(wells) > 1}
         paired.memo[statistic.__name__] = pd.Series(values, dtype=float)

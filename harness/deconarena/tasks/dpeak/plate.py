@@ -87,7 +87,7 @@ def offsets_of(counts: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def sorted_by_cell(cells: NDArray[np.integer], beads: NDArray[np.generic]) -> NDArray[np.int32]:
     """Whole intensities in the order that a plate keeps them: by cell, then ascending."""
-    keys = cells.astype(np.int64) << 32 | beads.astype(np.int64)
+    keys: NDArray[np.int64] = cells.astype(np.int64) << 32 | beads.astype(np.int64)
     keys.sort()
     return keys.astype(np.int32)
 

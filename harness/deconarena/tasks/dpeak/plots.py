@@ -17,7 +17,7 @@ _DIFFERENCES = {"replicate_mad": "Replicate MAD", "replicate_spearman": "Replica
 
 def figures(pairs: Mapping[str, Mapping[str, Paired]]) -> Iterator[tuple[str, Figure]]:
     """A figure for each dataset, from each method's pairs by dataset. Controls are left out."""
-    controls = {method.name for method in deconarena_methods()}
+    controls = {method.name for method in deconarena_methods() if method.control}
     datasets: dict[str, dict[str, Paired]] = {}
     for method, by_dataset in pairs.items():
         for dataset, paired in by_dataset.items():

@@ -48,5 +48,6 @@ def deconarena_methods() -> list[Method]:
     return [
         control("prior-mean", "PriorMean", "The training plates' mean", "plates"),
         control("random", "Random", "Intensities drawn at random"),
-        control("barcode-median", "BarcodeMedian", "No deconvolution: one median for both genes"),
+        # Not a control in the board's sense, since it looks at the beads.
+        Method("barcode-median", TASK, f"{_HERE}.controls:BarcodeMedian", "No deconvolution"),
     ]
