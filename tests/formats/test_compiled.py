@@ -8,9 +8,8 @@ from deconarena.formats.compiled import kernel
 
 @kernel()
 def total(count):
-    numbers = np.empty(2, np.int64)
-    numbers[0] = 2 * count
-    return numbers
+    numbers = np.sort(np.arange(count))
+    return numbers * np.median(numbers) + numbers.sum()
 
 print(total(5)[0], "numba.np.arraymath" in sys.modules)
 """
@@ -19,4 +18,4 @@ print(total(5)[0], "numba.np.arraymath" in sys.modules)
 def test_a_cached_kernel_runs_without_the_compilers_library(tmp_path):
     (script := tmp_path / "program.py").write_text(PROGRAM)
     runs = [subprocess.check_output([sys.executable, script], text=True) for _ in range(2)]
-    assert runs == ["10 True\n", "10 False\n"]
+    assert runs == ["10.0 True\n", "10.0 False\n"]

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from deconarena.errors import InputError, some
 from deconarena.formats import store
 from deconarena.formats.atomic import write_text
 from deconarena.formats.beads import holds_wells, well_files, wells_of
+from deconarena.formats.downloads import file_digest
 from deconarena.formats.plate_maps import read_barcode_map
 from deconarena.formats.tables import check_writable, read_table, write_table
 from deconarena.tasks.dpeak import files, normalise
@@ -69,7 +70,15 @@ def barcode_map(options: Options, wells: Wells) -> pd.DataFrame:
             "the beads need a barcode map: give --map FILE, a table with the columns barcode_id, "
             "gene_id and high_prop, or the assay's .chip file."
         )
-    return read_barcode_map(source)
+    if isinstance(source, pd.DataFrame) or not Path(source).is_file():
+        return read_barcode_map(source)
+    return _parsed_map(Path(source), file_digest(Path(source)))
+
+
+@lru_cache(maxsize=1)
+def _parsed_map(path: Path, content: str) -> pd.DataFrame:
+    """Plates share a map, and parsing it takes a twentieth of a plate's time."""
+    return read_barcode_map(path)
 
 
 def deliver(

@@ -1,5 +1,6 @@
 """Users' matrices of genes and wells, read and written."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from deconarena.formats.tables import read_table, write_table
 
 GCT_ENDINGS = (".gct", ".gctx")
 DECIMALS = 4  # As the Connectivity Map writes them.
+
+log = logging.getLogger(__name__)
 
 
 def read_matrix(source: Any) -> pd.DataFrame:
@@ -66,6 +69,8 @@ def read_truth(source: Any, options: Mapping[str, Any], plate: str | None = None
         return Truth(values, context=context)
     name = plate or (None if isinstance(source, pd.DataFrame) else Path(source).name)
     layout = layout_of(options["plate_map"], name, values.index)
+    if unknown := sorted(set(layout["target"].dropna()) - set(values.columns)):
+        log.warning("Knock-down targets that are no gene id of the truth: %s", some(unknown))
     return Truth(values, annotations=layout, context=context)
 
 

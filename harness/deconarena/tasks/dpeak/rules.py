@@ -44,8 +44,7 @@ class DpeakRules(TaskRules):
     def present_training(self, method: Method, training: Training) -> tuple[Any, dict[str, Any]]:
         return training, {}
 
-    def reviewed(self, answer: Any, input: Plate) -> Any:
-        prediction = answer if isinstance(answer, Prediction) else Prediction(answer)
+    def reviewed(self, prediction: Prediction, input: Plate) -> Prediction:
         values = prediction.values
         if not (
             isinstance(values, pd.DataFrame)
@@ -53,7 +52,7 @@ class DpeakRules(TaskRules):
             and values.columns.is_unique
             and values.index.isin(input.samples).all()
         ):
-            return answer  # The core says what is wrong with it.
+            return prediction  # The core says what is wrong with it.
         if len(unknown := values.columns.difference(input.genes, sort=False)):
             raise InvalidPredictionError(
                 f"the prediction's columns must be among plate.genes, but it has {some(unknown)}"
