@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from deconarena.api.fitting import given_options, refuse_overwriting
-from deconarena.board.scoring import scores_of
+from deconarena.board.bootstrap import draws_by_method
+from deconarena.board.scoring import OVERALL, scores_of
 from deconarena.contract.conformity import well_formed
 from deconarena.contract.data import Prediction
 from deconarena.contract.matching import label
@@ -17,6 +18,7 @@ from deconarena.contract.registry import Plugin, Registry
 from deconarena.errors import InputError, some
 from deconarena.formats.tables import write_table
 from deconarena.runner.answers import Answer
+from deconarena.tasks.statistics import interval
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,8 @@ def score(
     **options: Any,
 ) -> pd.DataFrame:
     """Every metric of a task: a row for `overall` and for each target, a column for each metric.
+
+    The frame's `attrs["interval"]` is the ranking metric's name and its 95% bootstrap interval.
 
     Args:
         truth: a path or DataFrame. The prediction must have each of its samples.
@@ -57,7 +61,7 @@ def score(
         checked = well_formed(given.mapped(lambda frame: frame[frame.index.isin(samples)]), samples)
     except InputError as error:
         raise InputError(f"{label(prediction)}: {error}") from error
-    job = SimpleNamespace(method=label(prediction), scores=scores)
+    job = SimpleNamespace(method=label(prediction), scores=scores, dataset="", study="")
     answer = Answer(record, [job], measured, checked)
     if not answer.paired.targets:
         raise InputError(
@@ -67,9 +71,16 @@ def score(
     if len(missing := measured.values.columns.difference(answer.paired.targets)):
         log.warning("Not predicted, so not scored: %s", some(missing))
     rows: dict[str, dict[str, float]] = {}
-    for target, metric, value in scores_of(answer, registry.metrics(task)):
-        rows.setdefault(target, {})[metric] = value
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("target")
+    metrics = registry.metrics(task)
+    for target, name, value in scores_of(answer, metrics):
+        rows.setdefault(target, {})[name] = value
+    names = [metric.name for metric in metrics if metric.name in rows.get(OVERALL, ())]
+    table = pd.DataFrame(rows.values(), pd.Index(rows, name="target"), names)
+    ranking = next(metric for metric in metrics if metric.name == record.rank_by)
+    if ranking.name in names:
+        low, high = interval(draws_by_method([answer], ranking, record.draws)[job.method])
+        table.attrs["interval"] = ranking.name, low, high
+        log.info("%s: 95%% interval %.3f to %.3f", ranking.name, low, high)
     if out is not None:
         refuse_overwriting(out, [truth, prediction])
         write_table(table, out)

@@ -1,8 +1,7 @@
 """The paired bootstrap: every method meets the same resampled donors."""
 
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,9 +9,8 @@ from deconarena.contract.data import Floats
 from deconarena.contract.measures import mean_of_known
 from deconarena.contract.records import Metric
 from deconarena.runner.answers import Answer
+from deconarena.tasks.statistics import donor_weights
 
-#: The ends of a 95% interval.
-TAILS = (0.025, 0.975)
 #: A metric is given at most this many draws x samples x targets at once, which bounds memory.
 _CELLS = 8_000_000
 
@@ -37,27 +35,6 @@ def draws_by_method(answers: Iterable[Answer], metric: Metric, count: int) -> di
         method: _mean([_mean(values) for values in datasets.values()])
         for method, datasets in found.items()
     }
-
-
-def donor_weights(donors: Sequence[str], study: str, count: int) -> Floats:
-    """Draws x samples: how often each sample's donor is drawn.
-
-    The draws depend only on the study and its donors, so they are the same for every method, seed
-    and fold order, and for datasets that score the same people.
-    """
-    names, members = np.unique(donors, return_inverse=True)
-    generator = np.random.default_rng(zlib.crc32("\n".join([study, *names]).encode()))
-    size = len(names)
-    drawn = generator.integers(size, size=(count, size)) + size * np.arange(count)[:, None]
-    times = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
-    return times[:, members].astype(np.float64)
-
-
-def interval(draws: Floats) -> tuple[float, float]:
-    """The central 95% of the draws in which the value is defined."""
-    known = draws[~np.isnan(draws)]
-    low, high = np.quantile(known, TAILS) if len(known) else (np.nan, np.nan)
-    return float(low), float(high)
 
 
 def _mean(arrays: list[Floats]) -> Floats:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deconarena.board.bootstrap import TAILS, draws_by_method, interval
+from deconarena.board.bootstrap import draws_by_method
 from deconarena.board.scoring import OVERALL, Score
 from deconarena.contract.data import Floats
 from deconarena.contract.records import Metric, Task
 from deconarena.errors import InputError, some, unknown_name
 from deconarena.runner.answers import Answer
+from deconarena.tasks.statistics import TAILS, interval
 
 #: Losses that agree to this many digits tie.
 _DIGITS = 12
@@ -53,6 +54,7 @@ def leaderboard(
             "method": method,
             **values,
             "ranked_by": metric.name,
+            "seed_error": _seed_error(answers, scored, metric),
             "control": bool(own[0].control),
             "independent": bool(own[0].independent),
             "covered": sum(answer.share for answer in answers) / len(wanted),
@@ -115,6 +117,19 @@ def _dataset_means(
     if "peak_mb" in values:
         means["peak_mb"] = max(map(max, values["peak_mb"].values()))
     return means
+
+
+def _seed_error(
+    answers: Sequence[Answer], scored: Mapping[Answer, Sequence[Score]], metric: Metric
+) -> float:
+    """The standard error of the ranking metric over seeds; 0 with one seed."""
+    seeds = defaultdict(list)
+    for answer in answers:
+        seeds[answer.job.seed].append(answer)
+    if len(seeds) < 2:
+        return 0.0
+    values = [_dataset_means(own, scored).get(metric.name, np.nan) for own in seeds.values()]
+    return float(np.std(values, ddof=1) / np.sqrt(len(values)))
 
 
 def _gaps(

@@ -57,11 +57,18 @@ CellTypes = Annotated[str | None, Option(metavar='"B,CD4 T,..."', help="The cell
 Unit = Annotated[
     str | None, Option(help="counts, tpm, cpm, linear or log2. [default: from the values]")
 ]
+Platform = Annotated[str | None, Option(help="rna-seq, umi or array. [default: from the values]")]
+GenesIn = Annotated[str | None, Option(help="rows or columns. [default: from the ids]")]
 Tissue = Annotated[str | None, Option(help='"pbmc", "whole blood", "tumour" or your own word.')]
 Factors = Annotated[Path | None, Option(metavar="TABLE", help="Each sample's batch or hospital.")]
 Cdf = Annotated[Path | None, Option(metavar="FILE", help="The chip's layout, for CEL files.")]
 PlateMap = Annotated[Path | None, Option(metavar="FILE", help="What each L1000 well holds.")]
-BarcodeMap = Annotated[Path | None, Option("--map", metavar="FILE", help="The L1000 barcode map.")]
+BarcodeMap = Annotated[
+    Path | None,
+    Option(
+        "--map", metavar="FILE", help="The L1000 barcode map; or a table of your gene ids' symbols."
+    ),
+]
 
 
 def show(frame: pd.DataFrame, style: str = "terminal") -> None:

@@ -1,15 +1,18 @@
 """A job, its cache key, and its row in `jobs.parquet`."""
 
 import base64
+import copyreg
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
 
+import deconarena
 from deconarena.contract.plugins import Entry
 from deconarena.contract.records import Method
 from deconarena.contract.settings import Spec
@@ -135,6 +138,8 @@ def sent(record: object) -> str:
     """A record that no plugin registers, packed for a worker. It is never stored."""
     import cloudpickle
 
+    # A method's code may name `deconarena`, whose lazy module type cloudpickle does not know.
+    copyreg.pickle(type(deconarena), lambda module: (import_module, (module.__name__,)))
     return base64.b64encode(cloudpickle.dumps(record)).decode()
 
 

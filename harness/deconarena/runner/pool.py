@@ -34,11 +34,18 @@ class Pool(Protocol):
 class LocalPool:
     """Fork servers on this machine, with the cores divided between `slots` jobs.
 
-    `prefix` is a command to start each server under, such as a sandbox.
+    `prefix` is a command to start each server under, such as a sandbox, and `directory` the jobs'
+    working directory.
     """
 
-    def __init__(self, slots: int, threads: int | None = None, prefix: Sequence[str] = ()) -> None:
-        self.slots, self._prefix = slots, prefix
+    def __init__(
+        self,
+        slots: int,
+        threads: int | None = None,
+        prefix: Sequence[str] = (),
+        directory: str | None = None,
+    ) -> None:
+        self.slots, self._prefix, self._directory = slots, prefix, directory
         count = str(threads or max(1, cores() // slots))
         limits = {f"{library}_NUM_THREADS": count for library in _THREAD_SETTINGS}
         self._environment = {**os.environ, **limits, "LOKY_MAX_CPU_COUNT": count}
@@ -87,6 +94,7 @@ class LocalPool:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
+                cwd=self._directory,
                 env=self._environment,
                 start_new_session=True,
             )

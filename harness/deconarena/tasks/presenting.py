@@ -1,5 +1,7 @@
 """Bulk expression in the unit and gene ids that a method wants, for every task that has it."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from deconarena.contract.data import Training
@@ -27,3 +29,18 @@ def presented(bulk: Bulk, unit: str | None, gene_kind: str | None) -> Bulk:
 
         bulk = map_genes(bulk, gene_kind)
     return bulk.to(unit)
+
+
+#: The options that `read_expression` reads.
+EXPRESSION_OPTIONS = frozenset({"unit", "platform", "map", "genes_in", "repeats"})
+
+
+def read_expression(sources: Sequence[Any], options: Mapping[str, Any]) -> Bulk:
+    """A user's tables as one input. `map` is a table that gives their ids' symbols."""
+    from deconarena.expression.genes import map_genes
+    from deconarena.expression.read import read_bulk
+
+    told = {key: options[key] for key in ("unit", "genes_in", "repeats") if key in options}
+    bulk = read_bulk(sources[0] if len(sources) == 1 else list(sources), **told)
+    bulk = replace(bulk, platform=options.get("platform", bulk.platform))
+    return map_genes(bulk, None, options["map"]) if "map" in options else bulk

@@ -3,6 +3,8 @@
 Values are samples x targets, `known` marks the cells that count, and weights are draws x samples.
 """
 
+import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,8 @@ from deconarena.contract.data import Floats
 from deconarena.contract.measures import ratio
 
 Mask = NDArray[np.bool_]
+#: The ends of a 95% interval.
+TAILS = (0.025, 0.975)
 #: A variance this small beside the mean square is rounding error: the values are constant.
 _ROUNDING = 1e-13
 
@@ -30,6 +34,27 @@ class Moments(NamedTuple):
         """Pearson's R: 0 where y is constant, and undefined where x is."""
         r = np.clip(ratio(self.cov, np.sqrt(self.var_x * self.var_y), 0), -1, 1)
         return np.where(self.var_x > 0, r, np.nan)
+
+
+def donor_weights(donors: Sequence[str], study: str, count: int) -> Floats:
+    """Draws x samples: how often each sample's donor is drawn.
+
+    The draws depend only on the study and its donors, so they are the same for every method, seed
+    and fold order, and for datasets that score the same people.
+    """
+    names, members = np.unique(donors, return_inverse=True)
+    generator = np.random.default_rng(zlib.crc32("\n".join([study, *names]).encode()))
+    size = len(names)
+    drawn = generator.integers(size, size=(count, size)) + size * np.arange(count)[:, None]
+    times = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
+    return times[:, members].astype(np.float64)
+
+
+def interval(draws: Floats) -> tuple[float, float]:
+    """The central 95% of the draws in which the value is defined."""
+    known = draws[~np.isnan(draws)]
+    low, high = np.quantile(known, TAILS) if len(known) else (np.nan, np.nan)
+    return float(low), float(high)
 
 
 def totals(values: Floats, weights: Floats) -> Floats:

@@ -29,6 +29,8 @@ def command(
     plate_map: shared.PlateMap = None,
     cell_types: shared.CellTypes = None,
     unit: shared.Unit = None,
+    platform: shared.Platform = None,
+    genes_in: shared.GenesIn = None,
     tissue: shared.Tissue = None,
     seed: shared.Seed = 0,
     task: shared.TaskName = None,
@@ -54,6 +56,8 @@ def command(
         plate_map=plate_map,
         cell_types=cell_types,
         unit=unit,
+        platform=platform,
+        genes_in=genes_in,
         tissue=tissue,
     )
     for table in getattr(model.instance, "tables", dict)().values():

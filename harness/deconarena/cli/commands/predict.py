@@ -29,6 +29,8 @@ def command(
     cdf: shared.Cdf = None,
     cell_types: shared.CellTypes = None,
     unit: shared.Unit = None,
+    platform: shared.Platform = None,
+    genes_in: shared.GenesIn = None,
     tissue: shared.Tissue = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the fractions as stacked bars.")
@@ -67,6 +69,8 @@ def command(
         cdf=cdf,
         cell_types=cell_types,
         unit=unit,
+        platform=platform,
+        genes_in=genes_in,
         tissue=tissue,
         plot=plot,
         map=barcode_map,
