@@ -50,7 +50,9 @@ _UNUSABLE = {
 }
 
 
-def read_reference(source: Any, *, labels: Any = None, donors: Any = None) -> Reference:
+def read_reference(
+    source: Any, *, labels: Any = None, donors: Any = None, otherwise: str | None = None
+) -> Reference:
     """Labelled single cells, kept sparse. Cells without a label are left out.
 
     Args:
@@ -59,6 +61,7 @@ def read_reference(source: Any, *, labels: Any = None, donors: Any = None) -> Re
         labels, donors: a column of the cells' own annotations, or of the label file; a file with
             cell ids, as `file` or `file::column`; or a Series or DataFrame indexed by cell id.
             Usual column names, such as `cell_type` and `donor`, are found by themselves.
+        otherwise: the label of every cell if there are no labels, which is else an error.
     """
     if isinstance(source, Reference):
         return _relabelled(source, labels, donors)
@@ -70,7 +73,8 @@ def read_reference(source: Any, *, labels: Any = None, donors: Any = None) -> Re
     if is_path and holds_cells(Path(source)):
         cells = read_cells(Path(source))
     elif is_path or isinstance(source, pd.DataFrame):
-        cells, profiles = _from_table(source, labels, where), labels is None
+        cells = _from_table(source, labels, where)
+        profiles = "type" in cells.annotations
     elif hasattr(source, "obs"):
         cells = from_anndata(source)
     else:
@@ -80,7 +84,11 @@ def read_reference(source: Any, *, labels: Any = None, donors: Any = None) -> Re
         raise InputError(f"{where}: {_UNUSABLE[scale]}")
     if scale == "linear" and not profiles:
         log.warning("%s: not whole counts. If normalised, all types seem equally large.", where)
-    types, people = _annotations(cells.annotations, labels, donors, where)
+    own = cells.annotations
+    if otherwise and labels is None and _column(own, LABEL_COLUMNS) is None:
+        log.warning("%s: found no cell types. Give them with --labels.", where)
+        own = own.assign(cell_type=otherwise)
+    types, people = _annotations(own, labels, donors, where)
     counts, genes = _summed_by_gene(cells.counts, cells.genes)
     reference = Reference(
         counts,
@@ -111,10 +119,7 @@ def _from_table(source: Any, labels: Any, where: str) -> Cells:
         if len(rows) < len(columns):
             counts, rows, columns = counts.T, columns, rows
         if len(columns) > _MOST_PROFILES or columns.str.contains(r"[ACGT]{8}|^\D*\d+$").all():
-            raise InputError(
-                f"{where}: its cells have no labels. Give --labels FILE, a table of cell ids and "
-                "their types."
-            )
+            return Cells(sparse.csr_array(counts.T), rows, pd.DataFrame(index=columns))
         log.info("%s: read as one profile for each of %s.", where, some(columns))
         return Cells(sparse.csr_array(counts.T), rows, pd.DataFrame({"type": columns}, columns))
     table, _, name = _side_table(labels, pd.DataFrame(), where)
@@ -144,7 +149,7 @@ def _annotations(
             log.info('%s: %s are in column "%s".', name, what, column)
         elif choice is not None or what == "cell types":
             has = f"is none of {some(table.columns, 12)}" if table.shape[1] else "is missing"
-            flag = "--labels" if what == "cell types" else "--donors"
+            flag = "--labels" if what == "cell types" else "--cell-donors"
             raise InputError(
                 f"{name}: the column of {what} {has}. Name it with {flag} COLUMN, or give a "
                 f"table of cell ids and {what} with {flag} FILE or {flag} FILE::COLUMN."

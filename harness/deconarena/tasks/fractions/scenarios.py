@@ -29,7 +29,7 @@ SCENARIOS: dict[str, tuple[float, float, float] | None] = {
 }
 #: Without donors, training samples come from this many separate pools of cells, which stand in
 #: for donors when a method holds some samples out.
-POOLS = 4
+POOLS = 3
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,13 @@ class Design:
         return (SCENARIOS[self.scenario] or (0,))[0] if self.strength is None else self.strength
 
 
-def simulated_split(reference: Reference, design: Design, other: Reference | None = None) -> Split:
+def simulated_split(
+    reference: Reference, design: Design, other: Reference | None = None, *, name: str = "test"
+) -> Split:
     """The training cells, labelled mixtures of them, and test mixtures of other cells.
 
     With `other`, a reference from another study, all of `reference` trains and `other` is tested,
-    on the types and genes that they share.
+    on the types and genes that they share. `name` is that of the split and of its test samples.
     """
     check_size(design.train + design.test, design.cells, len(reference.genes))
     # Separate streams keep the test samples the same whatever the number of training samples.
@@ -104,7 +106,7 @@ def simulated_split(reference: Reference, design: Design, other: Reference | Non
 
     def cohort(name: str, cells: Reference, made: Any, grouped: bool) -> Cohort:
         values, drawn, pools = made
-        samples = pd.Index([f"{name}{number + 1}" for number in range(len(values))], name="sample")
+        samples = pd.Index([f"{name}-{number + 1}" for number in range(len(values))], name="sample")
         unit = "counts" if cells.platform != "array" else "linear"
         bulk = Bulk(values, samples, cells.genes, unit, cells.gene_kind, cells.platform)
         truth = drawn.reindex(columns=types, fill_value=0.0).set_axis(samples)
@@ -120,8 +122,8 @@ def simulated_split(reference: Reference, design: Design, other: Reference | Non
         made = mix(seen, fractions, training, cells=design.cells, pools=pools)
         cohorts.append(cohort("train", seen, made, True))
     made = _test_samples(unseen, design, special, testing)
-    test = cohort("test", unseen, made, unseen.donors is not None)
-    return Split("test", Training(cohorts, [seen]), test)
+    test = cohort(name, unseen, made, unseen.donors is not None)
+    return Split(name, Training(cohorts, [seen]), test)
 
 
 def _in_common(first: Reference, second: Reference) -> tuple[Reference, Reference]:
