@@ -14,7 +14,9 @@ COHORTS = ["GSE78220", "GSE91061", "PRJEB23709", "MGSP"]
 @pytest.fixture(scope="module")
 def golden(shared):
     def read(name, **options):
-        return pd.read_csv(shared / f"golden/cancerclass/cancerclass_{name}.tsv", sep="\t", **options)
+        return pd.read_csv(
+            shared / f"golden/cancerclass/cancerclass_{name}.tsv", sep="\t", **options
+        )
 
     labels, cohorts = read("labels", index_col=[0, 1])["nonresponder"], {}
     for name in COHORTS:

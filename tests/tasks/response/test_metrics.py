@@ -21,7 +21,9 @@ def test_weighted_auc_with_ties_is_that_of_scikit_learn(seed, samples, levels):
     rng = np.random.default_rng(seed)
     labels = rng.permutation(np.arange(samples) % 2)
     scores, weights = rng.integers(0, levels, (samples, 2)), rng.integers(1, 4, (2, samples))
-    expected = [[metrics.roc_auc_score(labels, s, sample_weight=w) for s in scores.T] for w in weights]
+    expected = [
+        [metrics.roc_auc_score(labels, s, sample_weight=w) for s in scores.T] for w in weights
+    ]
     found = weighted_auc(np.column_stack([labels, labels]), scores.astype(float), weights)
     np.testing.assert_allclose(found, expected, atol=1e-12)
 

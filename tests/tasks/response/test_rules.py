@@ -48,7 +48,7 @@ def test_training_cohorts_are_joined_by_gene_name():
 
 
 def test_a_method_that_learns_says_how_to_give_it_patients():
-    with pytest.raises(UnmetNeedError, match="--mixtures and --truth"):
+    with pytest.raises(UnmetNeedError, match="--mixtures BULK --truth TABLE"):
         build("nearest-centroid").fit(Training())
     responders = COHORT.take(np.flatnonzero(COHORT.truth.values["response"]))
     with pytest.raises(UnmetNeedError, match="two non-responders"):

@@ -46,9 +46,13 @@ class Case:
         return Split("same samples", train, self.scored)
 
     def trained_on(self, other: "Case") -> Split:
-        """This dataset's scored samples, with the other's cohorts to learn from."""
-        cohorts = other.training.cohorts[:1] if other.folded else other.training.cohorts
-        return Split(other.name, replace(self.training, cohorts=cohorts), self.blind)
+        """This dataset's scored samples, with what the other gives to learn from."""
+        theirs = other.training
+        if other.folded:  # Its pool may hold this dataset's study, which our own pool leaves out.
+            train = replace(self.training, cohorts=theirs.cohorts[:1])
+        else:
+            train = replace(self.training, cohorts=theirs.cohorts, references=theirs.references)
+        return Split(other.name, train, self.blind)
 
 
 def case_of(name: str, splitter: Splitter, subject: Subject) -> Case:

@@ -12,9 +12,10 @@ from deconarena.board.audit.cases import Case
 from deconarena.board.audit.gene_sets import RandomSets, random_sets
 from deconarena.board.audit.shuffles import DRAWS, Null, Shuffler, blocks_of, fixed_null, folds_null
 from deconarena.board.audit.subject import Subject
-from deconarena.board.bootstrap import donor_weights, interval
+from deconarena.contract.data import Prediction
 from deconarena.contract.measures import Paired, mean_of_known
 from deconarena.errors import InputError, UnmetNeedError
+from deconarena.tasks.statistics import donor_weights, interval
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,6 @@ class Evidence:
         control: the held-out score of the control that knows only the training mean.
         seen: whether the method's signature or weights came from this dataset's study.
         testable: whether there are enough donors for any result to be significant.
-        exact: whether the held-out predictions are the truth itself.
     """
 
     case: Case
@@ -62,7 +62,6 @@ class Evidence:
     leaks: Sequence[str]
     seen: bool
     testable: bool
-    exact: bool
 
 
 def examine(
@@ -77,9 +76,8 @@ def examine(
     model = subject.fitted(case.same_samples.train)
     same = subject.score([subject.pair(case.scored.truth, model.predict(case.scored.input))])
     sources = [*model.studies, *(model.trained_on if subject.saved else ())]
-    sources += [reference.study for reference in case.training.references if case.folded]
     with _quietly():
-        predictions = [subject.predicted(part) for part in case.held_out]
+        predictions = _held_out(subject, case)
         pairs = [subject.paired(*both) for both in zip(case.held_out, predictions, strict=True)]
         if np.isnan(held_out := subject.score(pairs)):
             raise InputError(f"{case.name}: {subject.metric.name} is undefined on these samples")
@@ -91,6 +89,7 @@ def examine(
         baseline = _control_score(control, case)
     transfer = _transfer(subject, case, others, shuffles or DRAWS)
     found = [leaks.shared_samples(subject, case), leaks.picked_genes(subject, model, case)]
+    found.append(leaks.copied_truth(pairs))
     orders = Shuffler(pairs[0].source, blocks_of(subject, case)).log_orders
     return Evidence(
         case,
@@ -104,8 +103,18 @@ def examine(
         [*filter(None, found), *transfer.leaks],
         seen=case.study in sources,
         testable=orders >= np.log(_FEWEST_ORDERS),
-        exact=all(np.allclose(p.truth, p.values, 1e-9, 0, equal_nan=True) for p in pairs),
     )
+
+
+def _held_out(subject: Subject, case: Case) -> list[list[Prediction]]:
+    try:
+        return [subject.predicted(part) for part in case.held_out]
+    except LookupError as error:
+        subject.predicted(case.splits)  # If this fails too, the ids are not the cause.
+        raise InputError(
+            f"on {case.name}, {subject.method.name} works only when it is told the samples' true "
+            f"ids ({error!r}). A method that looks its answers up by id has seen them: a leak"
+        ) from error
 
 
 def _transfer(subject: Subject, case: Case, others: Sequence[Case], shuffles: int) -> Transfer:

@@ -1,12 +1,14 @@
 """Signs that the scored samples were seen before, each as a sentence."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from deconarena.board.audit.cases import Case
 from deconarena.board.audit.gene_sets import signature_positions
 from deconarena.board.audit.shuffles import DRAWS, Shuffler
 from deconarena.board.audit.subject import Subject
-from deconarena.contract.measures import ratio
+from deconarena.contract.measures import Paired, ratio
 from deconarena.contract.model import Model
 from deconarena.errors import InputError, some
 from deconarena.runner.leaks import refuse_leaks
@@ -39,6 +41,16 @@ def shared_between(subject: Subject, trained: Case, scored: Case) -> str | None:
         if twins := subject.task.logic.same_samples(cohort.input, scored.scored.input):
             pairs = some(f"{ours} is {theirs}" for theirs, ours in twins)
             return f"It shares samples with {trained.name} ({pairs})."
+    return None
+
+
+def copied_truth(pairs: Sequence[Paired]) -> str | None:
+    """Held-out predictions that no arithmetic could give. Two classes can be got right honestly."""
+    truth = np.concatenate([paired.truth.ravel() for paired in pairs])
+    values = np.concatenate([paired.values.ravel() for paired in pairs])
+    known = ~np.isnan(truth)
+    if np.array_equal(truth[known], values[known]) and len(np.unique(truth[known])) > 2:
+        return "Its held-out predictions are the truth to the last digit, so it can look that up."
     return None
 
 

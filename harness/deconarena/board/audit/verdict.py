@@ -73,8 +73,6 @@ def judge(subject: Subject, found: Evidence) -> Judgement:
             f"Trained elsewhere, {transfer.score:.3g} is within reach of chance",
             f"p = {transfer.null.p:.2g}",
         )
-    if found.exact:
-        reasons.append("Its predictions are exactly the truth: check that it cannot look that up.")
     return Judgement(failed[0] if failed else HOLDS, reasons)
 
 

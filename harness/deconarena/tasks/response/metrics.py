@@ -4,6 +4,7 @@ import numpy as np
 
 from deconarena.contract.data import Floats
 from deconarena.contract.measures import Measure, Paired, over_targets, ratio
+from deconarena.tasks.statistics import donor_weights, interval
 
 _DRAWS = 1000
 
@@ -15,14 +16,9 @@ def auc(paired: Paired, weights: Floats) -> Measure:
 
 def auc_interval(paired: Paired) -> tuple[float, float, float]:
     """The AUC and its 95% percentile interval, from a bootstrap over patients."""
-    names, patient = np.unique(paired.source.donors, return_inverse=True)
-    even = np.full(len(names), 1 / len(names))
-    draws = np.random.default_rng(0).multinomial(len(names), even, _DRAWS)[:, patient]
-    value, *drawn = auc(paired, np.vstack([np.ones(len(patient)), draws])).overall
-    if np.isnan(value):
-        return np.nan, np.nan, np.nan
-    low, high = np.nanquantile(drawn, [0.025, 0.975])
-    return value, low, high
+    draws = donor_weights(paired.source.donors.tolist(), "", _DRAWS)
+    values = auc(paired, np.vstack([np.ones(len(paired.truth)), draws])).overall
+    return values[0], *interval(values[1:])
 
 
 def weighted_auc(truth: Floats, scores: Floats, weights: Floats) -> Floats:

@@ -19,7 +19,7 @@ from deconarena.contract.rules import Options, TaskRules
 from deconarena.errors import InputError, InvalidPredictionError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.tasks.fractions import files
-from deconarena.tasks.presenting import described, presented
+from deconarena.tasks.presenting import EXPRESSION_OPTIONS, described, presented, read_expression
 from deconarena.tasks.response.train import NO_PATIENTS, RESPONSE, Patients
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ class ResponseRules(TaskRules):
     """Bulk expression in, one score out for each sample: the higher, the likelier a response."""
 
     options = frozenset(
-        {"mixtures", "truth", "donors", "unit", "tissue", "reference", "labels", "cell_donors"}
+        {"mixtures", "truth", "donors", "tissue", "reference", "labels", "cell_donors"}
+        | set(EXPRESSION_OPTIONS)
     )
 
     def describe(self, input: Bulk) -> dict[str, Any]:
@@ -107,10 +108,7 @@ class ResponseRules(TaskRules):
             yield "ROC curves", roc_figure(panels)
 
     def read_input(self, sources: Sequence[Any], options: Options) -> Bulk:
-        from deconarena.expression.read import read_bulk
-
-        source = sources[0] if len(sources) == 1 else list(sources)
-        return read_bulk(source, unit=options.get("unit"))
+        return read_expression(sources, options)
 
     def read_truth(self, source: Any, options: Options) -> Truth:
         from deconarena.tasks.response.labels import read_labels

@@ -125,8 +125,10 @@ def _rows(path: Path, part: str | None) -> list[list[str]]:
         table = read_table(path, numeric=False, ids=False, part=part).fillna("").astype(str)
         return [list(table.columns), *table.to_numpy().tolist()]
     lines = _lines(path)
-    text = "\n".join(lines)
-    separator = next((mark for mark in "\t;," if mark in text), " " if len(lines) == 1 else "\t")
+    # The separator is on every line, so it wins over a decimal comma, or ties and comes first.
+    uses = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
+    spaced = len(lines) == 1 and not any(uses.values())
+    separator = " " if spaced else max(uses, key=uses.__getitem__)
     try:
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return [[cell.strip("' ") for cell in row] for row in rows]

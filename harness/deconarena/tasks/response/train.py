@@ -17,10 +17,7 @@ from deconarena.tasks.presenting import presented, wanted_ids
 
 #: The one column of truth (1 for a responder, 0 for a non-responder) and of predictions.
 RESPONSE = "response"
-NO_PATIENTS = (
-    "needs patients with known response to train on: give --mixtures and --truth, or a dataset "
-    "with -d, to `deconarena fit`; in a run, use a suite with the pairwise or cv protocol"
-)
+NO_PATIENTS = "needs patients with known response to train on (--mixtures BULK --truth TABLE)"
 
 
 @dataclass(frozen=True, eq=False)
