@@ -145,3 +145,9 @@ def test_lxb_files_go_through_every_level(shared, tmp_path):
     assert read_gct(out).shape == (978, 24)
     assert levels["liss"].loc["2597"].median() > 12  # GAPDH is among the brightest genes.
     assert levels["zscore"].median(axis=1).abs().max() < 1e-9
+
+
+def test_log2_values_are_not_scored_as_intensities(simulated, caplog):
+    scores = deconarena.score("dpeak", truth=np.log2(simulated.exact), prediction=simulated.exact)
+    assert scores.loc["overall", "log2_mse"] == pytest.approx(0)
+    assert "read as log2" in caplog.text

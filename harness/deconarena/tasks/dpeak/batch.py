@@ -177,6 +177,9 @@ def _deliver_one(
         usable = (report["status"] != "failed").to_numpy()
         tables |= _levels(name, prediction.values, usable, calibrators)
     prediction = replace(prediction, tables={**prediction.tables, **tables})
+    summary = _summary(prediction)
+    if summary["flagged_values"]:
+        log.info("%s: %d values are flagged", name, summary["flagged_values"])
     if path is not None:
         record = beside(path, "provenance", ".json")
         earlier = _recorded(path).get("written", {})
@@ -187,7 +190,7 @@ def _deliver_one(
                 stale.unlink(missing_ok=True)
         facts = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint}
         facts |= {"written": {file.name: file.stat().st_size for file in written}}
-        facts |= {"summary": _summary(prediction)}
+        facts |= {"summary": summary}
         write_text(record, json.dumps({**provenance, **facts}, indent=2) + "\n")
     return prediction
 

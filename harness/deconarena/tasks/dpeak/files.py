@@ -14,9 +14,11 @@ from deconarena.formats.beads import well_name
 from deconarena.formats.gct import read_annotated_gct, write_gct
 from deconarena.formats.plate_maps import read_barcode_map, read_plate_map
 from deconarena.formats.tables import read_table, write_table
+from deconarena.tasks.dpeak.normalise import are_z_scores
 
 GCT_ENDINGS = (".gct", ".gctx")
 DECIMALS = 4  # As the Connectivity Map writes them.
+_LOG2_CEILING = 24  # No log2 intensity reaches this, and nearly every linear one does.
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,17 @@ def read_matrix(source: Any) -> pd.DataFrame:
     return (frame if wells is None else frame.set_axis(wells)).rename_axis(index=None, columns=None)
 
 
+def read_expression(source: Any) -> pd.DataFrame:
+    """Linear intensities or z-scores, wells x genes. Log2 values are made linear."""
+    frame = read_matrix(source)
+    if frame.max(axis=None) < _LOG2_CEILING and not are_z_scores(frame.to_numpy()):
+        log.warning(
+            "%s: every value is under %d, so they are read as log2.", label(source), _LOG2_CEILING
+        )
+        return 2**frame
+    return frame
+
+
 def write_matrix(frame: pd.DataFrame, path: Path, wells: pd.DataFrame | None = None) -> None:
     """Write wells x genes with genes in rows. A GCT also takes the annotations of `wells`."""
     if path.suffix.lower() in GCT_ENDINGS:
@@ -55,7 +68,7 @@ def write_matrix(frame: pd.DataFrame, path: Path, wells: pd.DataFrame | None = N
 
 def read_truth(source: Any, options: Mapping[str, Any], plate: str | None = None) -> Truth:
     """Truth with what the barcode `map` and the `plate_map` among the options say of it."""
-    values, context = read_matrix(source), {}
+    values, context = read_expression(source), {}
     if "map" in options:
         pairs = read_barcode_map(options["map"]).dropna()
         paired = values.columns.isin(pairs.to_numpy().ravel())

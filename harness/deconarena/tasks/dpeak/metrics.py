@@ -15,6 +15,7 @@ from deconarena.contract.measures import Measure, Paired, mean_of_known, ratio
 from deconarena.contract.records import resolve
 from deconarena.tasks.dpeak.normalise import (
     MAD_TO_SD,
+    are_z_scores,
     completed,
     known_median,
     log2,
@@ -26,11 +27,6 @@ from deconarena.tasks.dpeak.ranking import genewise_spearman, pooled_auc
 
 KNOCKED_DOWN_Z, KNOCKED_DOWN_RANK = -2, 10  # The paper's two thresholds.
 REPLICATE_QUANTILE = 0.75
-
-
-def are_z_scores(values: Floats) -> bool:
-    """Whether a table is already z-scored. Half of those are negative, and no intensity is."""
-    return bool((values < 0).sum() > 0.1 * (~np.isnan(values)).sum())
 
 
 def z_scores(paired: Paired, side: str = "values") -> Floats:

@@ -30,6 +30,11 @@ def log2(intensities: Floats) -> Floats:
     return logs
 
 
+def are_z_scores(values: Floats) -> bool:
+    """Whether a table is already z-scored. Half of those are negative, and no intensity is."""
+    return bool((values < 0).sum() > 0.1 * (~np.isnan(values)).sum())
+
+
 def known_quantile(values: Floats, share: float, axis: int = 0) -> Floats:
     """A quantile, as MATLAB places it, of the values that are not NaN; NaN where there are none."""
     ordered, count = np.sort(values, axis), (~np.isnan(values)).sum(axis, keepdims=True)

@@ -35,9 +35,8 @@ class DpeakRules(TaskRules):
     def unmet(self, method: Method, training: Training) -> str | None:
         if method.needs and not training.cohorts:
             return (
-                "needs plates with known truth to train on. Run `deconarena fit "
-                f"{method.name} -d l1000-compound -o MODEL`, or give it your own with "
-                "--mixtures FOLDER --truth UNI.gct --map FILE; then predict with MODEL"
+                "needs plates with known truth to train on, such as the dataset l1000-compound or "
+                "--mixtures FOLDER --truth UNI.gct --map FILE"
             )
         return None
 
@@ -90,7 +89,7 @@ class DpeakRules(TaskRules):
         return files.read_truth(source, options)
 
     def read_prediction(self, source: Any, options: Options) -> Prediction:
-        values = files.read_matrix(source)
+        values = files.read_expression(source)
         words = np.where(values.isna(), "no value", "")
         return Prediction(values, flags=pd.DataFrame(words, values.index, values.columns))
 
