@@ -120,6 +120,7 @@ def test_a_fault_is_named_with_its_file(files, name, old, new, message):
 
 def test_a_level_unseen_in_training_is_named(files):
     model = fit(**files)
+    rewrite(files["factors"], "Batch", "BATCH")
     later = shutil.copy(files["mixtures"] / "s00.txt", files["mixtures"] / "later.txt")
     with pytest.raises(InputError, match=r'factors\.txt: factor "Batch".*"later\.txt": level "3"'):
         predict(model, later, factors=files["factors"])

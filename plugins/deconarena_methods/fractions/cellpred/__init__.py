@@ -14,6 +14,7 @@ def deconarena_methods() -> list[Method]:
             needs=("mixtures|reference",),
             unit="linear",
             gives="fractions",
+            preload=("deconarena_methods.fractions.cellpred.method",),
             citation="Wang et al. 2010, Cancer Research 70:6448",
         )
     ]

@@ -73,13 +73,14 @@ def make_design(shares: pd.DataFrame, factors: pd.DataFrame, studies: NDArray[np
 def indicators(factors: pd.DataFrame, levels: dict[str, list[str]]) -> Floats:
     """A column for each level but the first of each factor, whose level must be in `levels`."""
     columns = [np.empty((len(factors), 0))]
+    spelled = {str(name).casefold(): name for name in factors}
     for name, known in levels.items():
-        if name not in factors:
+        if name.casefold() not in spelled:
             raise InputError(
                 f'the model was trained with the factor "{name}" and needs it to predict. '
                 "Give a table with that column as --factors."
             )
-        given = factors[name].astype(str)
+        given = factors[name if name in factors else spelled[name.casefold()]].astype(str)
         codes = pd.Index(known).get_indexer(given)
         if (codes < 0).any():
             unseen = given[codes < 0]

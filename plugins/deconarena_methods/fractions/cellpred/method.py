@@ -191,7 +191,8 @@ def _report(choice: Choice) -> None:
     errors = choice.curve.pivot(index="probes", columns=["normalise", "scale"], values="error")
     log.info(
         "Mean absolute error in percentage points, held out by %s:\n%s\n"
-        "Chosen: %d probes, %s scale, normalise=%s (error %.2f; guessing the mean gives %.2f).",
+        "Chosen: %d probes, %s scale, normalise=%s, the most probes within a standard error of "
+        "the best. Its error is %.2f; guessing the mean gives %.2f.",
         choice.held_out_by,
         errors.to_string(float_format="{:.2f}".format),
         *best[["probes", "scale", "normalise", "error"]],
