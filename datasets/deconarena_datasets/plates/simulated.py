@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import replace
 
-from deconarena import Cohort, Split, Training
+from deconarena import Cohort, InputError, Split, Training
 from deconarena.tasks.dpeak.simulate import simulate_plate
 
 
@@ -20,8 +20,12 @@ def plates(
 ) -> list[Split]:
     """`truth` is `uni` or `exact`, for the same beads; `simulate_plate` has the other settings."""
 
+    if not isinstance(seed, int):
+        raise InputError(f"seed must be a whole number, not {seed!r}.")
+
     def plate(role: str) -> Cohort:
         entropy = [zlib.crc32(str(part).encode()) for part in (kind, noise, correlated, role, seed)]
+        entropy += [seed] if seed >= 2**32 else []  # A contest's secret seed keeps all its bits.
         simulated = simulate_plate(
             kind,
             wells=wells,

@@ -29,7 +29,19 @@ _METRICS: list[tuple[str, Literal["high", "low"] | float, str]] = [
 def deconarena_tasks() -> list[Task]:
     shown = ("auc", "log2_mse", "z_mse", "kd_recall")
     description = "The expression of the two genes that share each L1000 bead colour"
-    return [Task(TASK, f"{_HERE}.rules:DpeakRules", "spearman", shown, description, draws=200)]
+    rules, starter = f"{_HERE}.rules:DpeakRules", Method("", TASK, f"{_HERE}.starter:Starter")
+    return [
+        Task(
+            TASK,
+            rules,
+            "spearman",
+            shown,
+            description,
+            draws=200,
+            example="demo-plate",
+            starter=starter,
+        )
+    ]
 
 
 @hookimpl
