@@ -168,3 +168,10 @@ def test_one_scan_in_two_versions_is_one_sample(shared):
         ("Test3-1-121502.CEL", "x"),
         ("Test3-2-121502.CEL", "y"),
     ]
+
+
+def test_a_map_renames_the_probes_of_text_files(tmp_path):
+    (tmp_path / "a.txt").write_text("ID\tch1.Intensity\n1_at\t100\n2_at\t300\n3_at\t70\n")
+    table = pd.DataFrame({"probe": ["1_at", "2_at", "3_at"], "symbol": ["CD4", "CD4", "CD19"]})
+    bulk = RULES.read_input([tmp_path], {"map": table})
+    assert bulk.frame().loc["a.txt"].to_dict() == {"CD4": 200, "CD19": 70}

@@ -16,13 +16,15 @@ from deconarena.errors import InputError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.expression.reference import Reference
 from deconarena.expression.scans import FILE_NAME, Scans
+from deconarena.tasks.presenting import EXPRESSION_OPTIONS, read_expression
 
 log = logging.getLogger(__name__)
 
 _CONTEXT = ("renormalise", "tissue", "lineage")
 OPTIONS = frozenset(
-    {"mixtures", "truth", "donors", "unit", "factors", "cdf", "cell_types", "rename", *_CONTEXT}
+    {"mixtures", "truth", "donors", "factors", "cdf", "cell_types", "rename", *_CONTEXT}
     | {"reference", "labels", "cell_donors", "plot"}
+    | EXPRESSION_OPTIONS
 )
 #: The keys of the training context that a fitted model keeps.
 REMEMBERED = ("lineage", "percent")
@@ -37,17 +39,20 @@ _ROUNDING_BY_FILE = 1.005
 def read_input(sources: Sequence[Any], options: Options) -> Bulk | Scans:
     """Bulk expression from tables that are joined, or from intensity files, with its factors."""
     from deconarena.expression.intensities import intensity_files, read_intensities
-    from deconarena.expression.read import read_bulk
     from deconarena.tasks.fractions.samples import with_factors
 
     unit, cdf, factors = (options.get(key) for key in ("unit", "cdf", "factors"))
     if files := intensity_files(sources, [options.get("truth"), factors]):
         input = read_intensities(files, cdf=cdf, unit=unit)
+        if isinstance(input, Bulk):
+            input = read_expression([input], {k: v for k, v in options.items() if k != "unit"})
+        elif "map" in options:
+            raise InputError(
+                "--map cannot rename the probe sets of CEL files: their CDF names them."
+            )
     else:
-        input = read_bulk(sources[0] if len(sources) == 1 else list(sources), unit=unit)
-    if isinstance(input, Scans):
-        return input if factors is None else with_factors(input, factors)
-    if cdf is not None:
+        input = read_expression(sources, options)
+    if cdf is not None and isinstance(input, Bulk):
         raise InputError(f"--cdf is for CEL files, and {label(sources[0])} has none.")
     return input if factors is None else with_factors(input, factors)
 

@@ -110,6 +110,12 @@ class FractionsRules(TaskRules):
             quantiles={q: shares(v, paired.values, np.nan) for q, v in paired.quantiles.items()},
         )
 
+    def comparable(self, values: pd.DataFrame, context: Mapping[str, Any]) -> pd.DataFrame:
+        if not context.get("renormalise"):
+            return values
+        totals = values.sum(axis=1)
+        return values.div(totals.where(totals != 0, 1), axis=0)
+
     def read_input(self, sources: Sequence[Any], options: Options) -> Bulk | Scans:
         return files.read_input(sources, options)
 

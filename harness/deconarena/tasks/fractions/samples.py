@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from deconarena.expression.scans import FILE_NAME, Scans
 from deconarena.formats.selection import Request, folded
 from deconarena.formats.tables import read_noted, read_table
 
-_Input = TypeVar("_Input", Bulk, Scans)
 _FOLDER_AND_ENDING = re.compile(r"^.*[/\\]|(\.(cel|txt|tsv|csv))?(\.gz)?$")
 
 
@@ -59,7 +58,7 @@ def required_rows(samples: pd.Index, ids: pd.Index, source: Any) -> NDArray[np.i
     return rows
 
 
-def with_factors(input: _Input, source: Any) -> _Input:
+def with_factors(input: Bulk | Scans, source: Any) -> Bulk | Scans:
     """`input` with each sample's levels from a table of factors. Other rows are ignored."""
     table = read_by_sample(source, numeric=False)
     if table.columns.empty:

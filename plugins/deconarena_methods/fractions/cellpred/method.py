@@ -27,6 +27,8 @@ COUNTS = (5, 10, 20, 50, 100, 250, 500, 1000, 2000)
 MOST = 100_000
 # With fewer of the training probes than this, the samples are from another platform.
 LEAST_PRESENT = 0.5
+# Misfit is about 1 in units of the noise; below this the training data had only rounding error.
+LEAST_MISFIT = 1e-3
 
 
 class CellPred:
@@ -113,19 +115,21 @@ class CellPred:
         values, found = self._chosen_probes(linear(bulk))
         models = self.choice.models.probes(np.flatnonzero(found))
         parts, misfit = models.solve(values, known, weighted=self.weighted)
+        held_out = self.choice.held_out
+        worse = misfit / max(held_out.misfit, LEAST_MISFIT)
+        # The held-out errors speak for samples that fit as well; one that fits worse is noisier.
+        stretch = np.maximum(worse, 1)
         if self.bounded:
-            parts = settle(parts, models.mean_parts, self.choice.held_out.trust, self.give)
-        worse = misfit / max(self.choice.held_out.misfit, 1e-3)
+            trust = held_out.trust_at(stretch, self.give)
+            parts = settle(parts, models.mean_parts, trust, self.give)
 
         def frame(values: Floats) -> pd.DataFrame:
             shares = self.total * values[:, : len(self.components)]
             return pd.DataFrame(shares, bulk.samples, list(self.components))
 
-        # The held-out errors speak for samples that fit as well; a worse fit widens the interval.
-        stretch = np.maximum(worse, 1)[:, None]
         quantiles = {}
         for level in LEVELS:
-            width = self.choice.held_out.half_width(abs(2 * level - 1)) * stretch
+            width = np.outer(stretch, held_out.half_width(abs(2 * level - 1)))
             bound = parts + np.sign(level - 0.5) * width
             quantiles[level] = frame(bound.clip(0, 1) if self.bounded else bound)
         flags = pd.DataFrame("", bulk.samples, list(self.components))

@@ -30,6 +30,15 @@ class HeldOut:
     errors: Floats
     misfit: float
 
+    def trust_at(self, worse: Floats, variance: Floats) -> Floats:
+        """Samples x parts: the trust in a sample whose noise is `worse` times the usual.
+
+        It is the share of an estimate's variance that is signal, when parts have `variance`.
+        """
+        extra = np.outer(np.square(worse) - 1, np.square(self.errors).mean(axis=0))
+        trust: Floats = self.trust * variance / np.maximum(variance + extra, 1e-300)
+        return trust
+
     def half_width(self, coverage: float) -> Floats:
         """For each part, the error that a new sample stays under with that chance (conformal)."""
         count = len(self.errors)

@@ -138,6 +138,14 @@ def test_an_unlike_sample_is_flagged_and_its_interval_widens(model):
     assert widths[1] > 2 * widths[0]
 
 
+def test_samples_from_another_platform_fall_back_towards_the_training_mean():
+    train, test = cohort(noise=0.3), cohort(seed=1, noise=0.3)
+    bias = np.random.default_rng(0).lognormal(0, 2, GENES)
+    other = replace(test, input=replace(test.input, values=test.input.values * bias))
+    guessing = (test.truth.values - train.truth.values.mean()).abs().mean(axis=None)
+    assert error(fitted(train, "scale=linear,normalise=total"), other) < 1.2 * guessing
+
+
 def test_unrelated_labels_earn_no_low_inner_error():
     unrelated = Truth(cohort(seed=5).truth.values.set_axis(cohort().input.samples))
     model = fitted(Cohort(cohort().input, unrelated))
