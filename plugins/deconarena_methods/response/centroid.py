@@ -1,14 +1,21 @@
 """The nearest-centroid classifier of the cancerclass package, with correlation distance."""
 
+import logging
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from deconarena import Bulk, Floats, InputError, Prediction
 from deconarena.errors import some
 from deconarena.tasks.response.signatures import SignatureSource
-from deconarena.tasks.response.train import Patients
+from deconarena.tasks.response.train import RESPONSE, Patients
 from deconarena_methods.response.gene_sets import GeneSetMethod, membership
 
+log = logging.getLogger(__name__)
+
+_NO_CALL = "No call, scored 0: all genes of the signature are equal"
 #: A sum of squares this small, in log2 units, is rounding error: the vector is flat.
 _FLAT = 1e-10
 #: Sets scored at a time, so that their sums stay in the processor's cache.
@@ -54,14 +61,15 @@ class NearestCentroid(GeneSetMethod):
     def predict(self, bulk: Bulk) -> Prediction:
         found, values = self.values(bulk)
         values, centroids = values[:, : self.top], self.centroids[:, found][:, : self.top]
-        if (flat := np.ptp(values, axis=1) == 0).any():
-            raise InputError(
-                f"all genes of {self.name} are equal in {some(bulk.samples[flat])}, so no "
-                "correlation exists. Remove those samples, or use a longer signature"
-            )
         everything = np.arange(values.shape[1])[None]
         scores = _scores(values, centroids, np.ones(values.shape[1], bool), everything)
-        return self.answer(scores[0], bulk, found)
+        answer = self.answer(scores[0], bulk, found)
+        if not (flat := np.ptp(values, axis=1) == 0).any():
+            return answer
+        # A tumour without immune cells can have zero for every gene of a short signature.
+        log.warning("%s in %s", _NO_CALL, some(bulk.samples[flat]))
+        flags = pd.DataFrame({RESPONSE: np.where(flat, _NO_CALL, "")}, bulk.samples)
+        return replace(answer, values=answer.values.mask(flags != "", 0.0), flags=flags)
 
     def predict_sets(self, train: Patients, bulk: Bulk, sets: NDArray[np.intp]) -> Floats | None:
         """Sets x samples: the scores with each row of `sets` as the signature, all at once."""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deconarena import Bulk, Cohort, InputError, Training, Truth, build
+from deconarena import Bulk, Cohort, Training, Truth, build
 from deconarena.tasks.response.simulate import simulate_patients
 from deconarena_methods.response.centroid import welch_p
 
@@ -50,9 +50,10 @@ def test_welch_p_values_are_those_of_cancerclass(golden, name):
     np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
-def test_an_empty_sample_is_named_and_not_scored():
+def test_a_sample_without_any_of_the_genes_gets_no_call_and_a_flag():
     cohort = simulate_patients(10)
     model = build("nearest-centroid").fit(Training([cohort]))
     cohort.input.values[3] = 0
-    with pytest.raises(InputError, match="equal in simulated-4"):
-        model.predict(cohort.input)
+    prediction = model.predict(cohort.input)
+    assert prediction.flags["response"].str.contains("No call").to_numpy().nonzero()[0] == [3]
+    assert (prediction.values["response"] == 0).to_numpy().nonzero()[0] == [3]

@@ -7,6 +7,8 @@ from deconarena.tasks.response.signatures import built_in, read_signature
 
 def test_the_built_in_lists_are_the_published_ones(shared):
     published = pd.read_csv(shared / "golden/signatures.tsv", sep="\t")
+    aliases = {"PDL1": "CD274", "CT1.2": "MAGEA2", "MAGEA2A": "MAGEA2"}
+    published = published.replace(aliases).drop_duplicates(["signature", "gene_as_published"])
     expected = published.groupby("signature")["gene_as_published"].agg(tuple).to_dict()
     assert {name: signature.genes for name, signature in built_in().items()} == expected
 

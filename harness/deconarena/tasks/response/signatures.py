@@ -1,7 +1,8 @@
 """Gene signatures: the built-in ones, and users' lists and GMT files.
 
 `signatures.gmt` holds ImmuneCells.Sig and the 12 lists that Xiong, Wang and You (2020) compared it
-with, spelled as they published them.
+with, spelled as they published them, except that aliases in HGNC's table are given as their
+symbols: PDL1 as CD274, and CT1.2 and MAGEA2A as MAGEA2.
 """
 
 import csv
