@@ -27,6 +27,10 @@ from .tasks.fractions.train import Mixtures as Mixtures
 from .tasks.fractions.train import Train as Train
 
 __version__: str
+from . import contest as contest
+from .api.checking import assert_conforms as assert_conforms
+from .api.checking import check as check
+from .api.ensembling import ensemble as ensemble
 from .api.fitting import fit as fit
 from .api.listing import fetch as fetch
 from .api.listing import list as list
@@ -34,9 +38,11 @@ from .api.plates import plates as plates
 from .api.predicting import predict as predict
 from .api.running import merge as merge
 from .api.running import run as run
+from .api.scaffolding import new as new
 from .api.scoring import score as score
 from .board.audit import Audit as Audit
 from .board.audit import audit as audit
+from .board.gate import gate as gate
 from .board.reading import board as board
 from .contract.declared import read_suite as read_suite
 from .tasks.fractions.inspect import inspect as inspect

@@ -39,7 +39,7 @@ def fit(
             `reference`, `mixtures` with `truth`, `factors`, `cell_types`, `unit` and so on.
     """
     with Registry(plugins).active() as registry:
-        model = build(method, seed=seed, task=task)
+        model = build(method, seed=seed, task=task or task_of(datasets, registry))
         options = given_options(model.task, options)
         if out is not None:
             refuse_overwriting(out, options.values())
@@ -48,6 +48,12 @@ def fit(
             model.save(out)
             _write_companions(model, Path(out))
     return model
+
+
+def task_of(datasets: Sequence[str], registry: Registry) -> str | None:
+    """The task of the first of some datasets."""
+    names = [datasets] if isinstance(datasets, str) else datasets
+    return Loader(registry).record(names[0]).task if names else None
 
 
 def given_options(task: Task, options: Mapping[str, Any]) -> dict[str, Any]:

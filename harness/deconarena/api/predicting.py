@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 import deconarena
-from deconarena.api.fitting import given_options, refuse_overwriting, training_data
+from deconarena.api.fitting import given_options, refuse_overwriting, task_of, training_data
 from deconarena.contract.data import Prediction
 from deconarena.contract.model import Model, build
 from deconarena.contract.registry import Plugin, Registry
@@ -44,7 +44,7 @@ def predict(
     if not inputs:
         raise InputError("predict needs an input")
     with Registry(plugins).active() as registry:
-        model, fitted = _model(method, seed, task, registry)
+        model, fitted = _model(method, seed, task or task_of(datasets, registry), registry)
         rules, options = model.task.logic, given_options(model.task, options)
         if out is not None:
             refuse_overwriting(out, [method, *inputs, *options.values()])

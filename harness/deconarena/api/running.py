@@ -77,7 +77,7 @@ def run(
         folder.create()
         folder = RunFolder(folder.shards / f"{part[0]}-of-{part[1]}")
     role = "holdout" if holdout else "test"
-    with folder.writing():
+    with folder.writing(), registry.active():
         options = {"reference": reference, "role": role, "validation": validation, "shard": part}
         result = rows = run_jobs(chosen, folder, registry, resources, **options)
         facts = describe(chosen, rows, role)
@@ -150,21 +150,19 @@ def _suite(suite: Any, methods: list[str], datasets: list[str], registry: Regist
 def _named_suite(suite: Any, datasets: list[str], registry: Registry) -> Suite:
     if isinstance(suite, Suite):
         return suite
-    found: list[Suite]
     if _is_file(suite):
         origin = str(Path(suite).resolve())
-        found = [e.record for e in registry.given if e.origin == origin]
+        found: list[Suite] = [e.record for e in registry.given if e.origin == origin]
         found = [record for record in found if isinstance(record, Suite)]
         if not found:
             raise InputError(f"{suite}: a suite needs `datasets = [...]` or a [[dataset]] table")
         return found[0]
     if suite is None and datasets:
         name = parse(datasets[0]).name
-        found = [s for s in registry.all("suite") if name in (parse(d).name for d in s.datasets)]
-        if not found:
+        if (lender := registry.suite_with(name)) is None:
             return Suite(name, pool=datasets)
-        log.info("Protocol and training pool: as in the suite %s", found[0].name)
-        return replace(found[0], name=name, targets=())
+        log.info("Protocol and training pool: as in the suite %s", lender.name)
+        return replace(lender, name=name, targets=())
     named: Suite = registry.entry("suite", str(suite or DEFAULT_SUITE)).record
     return named
 

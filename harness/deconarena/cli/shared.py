@@ -65,9 +65,7 @@ Cdf = Annotated[Path | None, Option(metavar="FILE", help="The chip's layout, for
 PlateMap = Annotated[Path | None, Option(metavar="FILE", help="What each L1000 well holds.")]
 BarcodeMap = Annotated[
     Path | None,
-    Option(
-        "--map", metavar="FILE", help="The L1000 barcode map; or a table of your gene ids' symbols."
-    ),
+    Option("--map", metavar="FILE", help="L1000 barcodes, or your gene ids' symbols."),
 ]
 
 

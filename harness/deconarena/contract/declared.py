@@ -12,11 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from deconarena.contract.records import ANY_TASK, PROTOCOLS, Dataset, Method, Suite
+from deconarena.contract.records import ANY_TASK, DEFAULT_TASK, PROTOCOLS, Dataset, Method, Suite
 from deconarena.errors import InputError, unknown_name
 
-#: The task of a table that names none.
-DEFAULT_TASK = "fractions"
 _SCALARS = {"str": str, "str | None": str, "int": int, "bool": bool}
 _TEXTS = "Sequence[str]"
 
@@ -126,7 +124,8 @@ def _load(path: Path, task: str, options: dict[str, Any], reference: object, /) 
 def _method(path: Path, table: dict[str, Any], bases: Callable[[str], list[Method]]) -> Method:
     options = bases(table.pop("use", "command"))
     fields = _fields(path, table, Method)
-    task = fields.setdefault("task", options[0].task.replace(ANY_TASK, DEFAULT_TASK))
+    task = fields.setdefault("task", DEFAULT_TASK if len(options) > 1 else options[0].task)
+    task = fields["task"] = DEFAULT_TASK if task == ANY_TASK else task
     for base in options:
         if base.task in (task, ANY_TASK):
             settings = {**base.settings, **_located(table, path.parent)}

@@ -10,7 +10,7 @@ from typing import Any
 
 from deconarena.contract.conformity import well_formed
 from deconarena.contract.data import Prediction, Training
-from deconarena.contract.records import Method, Task, resolve
+from deconarena.contract.records import DEFAULT_TASK, Method, Task, resolve
 from deconarena.contract.registry import Registry
 from deconarena.contract.settings import call, parse
 from deconarena.errors import InputError, UnmetNeedError
@@ -20,6 +20,10 @@ from deconarena.formats import store
 def build(name: str, *, seed: int = 0, task: str | None = None) -> Model:
     """The method `name[key=value,...]`, ready to fit. This is how one method builds another."""
     spec, registry = parse(name), Registry.current()
+    if task is None and any(
+        e.record.task == DEFAULT_TASK for e in registry.named("method", spec.name)
+    ):
+        task = DEFAULT_TASK
     method: Method = registry.entry("method", spec.name, task).record
     return Model(method, registry.task(method.task), spec.settings, seed)
 
@@ -46,7 +50,9 @@ class Model:
         self.task = task
         self.settings = settings
         self.seed = seed
-        self.instance = call(resolve(method.build), self.method.settings, method.name, seed=seed)
+        self.instance = call(
+            resolve(method.build), self.method.settings, method.name, seed=seed, task=task.name
+        )
         self.memory: dict[str, Any] = {}
         self.trained_on: list[str] = []
 
@@ -54,7 +60,11 @@ class Model:
         """Learn from `training`. Raises UnmetNeedError if that lacks what the method needs."""
         if reason := unmet(self.method, self.task, training):
             raise UnmetNeedError(f"{self.method.name} {reason}")
-        train, self.memory = self.task.logic.present_training(self.method, training)
+        train, self.memory = (
+            self.task.logic.present_training(self.method, training)
+            if not self.method.direct
+            else (training, {})
+        )
         self.instance.fit(train)
         sources = [*training.cohorts, *training.references]
         self.trained_on = sorted({source.study for source in sources if source.study})
@@ -68,6 +78,8 @@ class Model:
                 f"{method.name} needs at least {method.min_samples} samples in one call, "
                 f"and has {len(input.samples)}"
             )
+        if method.direct:
+            return well_formed(self.instance.predict(input), input.samples)
         answer = self.instance.predict(rules.present_input(method, input, self.memory))
         answer = answer if isinstance(answer, Prediction) else Prediction(answer)
         answer = rules.reviewed(replace(answer, values=rules.frame(answer.values, input)), input)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from deconarena.formats.downloads import Download
 
 ANY_TASK = "*"
+#: The task that is meant where none is named and several would fit.
+DEFAULT_TASK = "fractions"
 PROTOCOLS = ("transfer", "cv", "pairwise")
 
 
@@ -34,7 +36,10 @@ class Program:
 class Method:
     """A way to solve a task: `build(**settings)` gives an object with `fit` and `predict`.
 
+    A constructor that takes `seed` or `task` is given the job's.
+
     Attributes:
+        task: a task's name, or `"*"` for every task.
         needs: what `fit` cannot do without, in the task's words; `"a|b"` means either. For
             fractions: `reference`, `mixtures`, `donors`. An unmet need skips the job.
         unit: the unit that expression is converted to first; None leaves it as it is.
@@ -50,6 +55,9 @@ class Method:
         adjust: `adjust(method, settings)` gives the record for those settings, where needs,
             downloads or studies depend on them.
         preload: heavy modules to import once, before its jobs are forked.
+        direct: it gets the plain `Training` and input, unconverted, to pass on to methods that it
+            builds.
+        example: a dataset that suits it, for `check`, if its task's does not.
         control: a yardstick that joins every run of its task.
         template: usable only through a `[[method]]` table, never by name. For methods whose
             settings name code to run, which a stranger's model file must not be able to choose.
@@ -72,6 +80,8 @@ class Method:
     settings: Mapping[str, Any] = field(default_factory=dict)
     adjust: Callable[[Method, Mapping[str, Any]], Method] | None = None
     preload: Sequence[str] = ()
+    direct: bool = False
+    example: str = ""
     control: bool = False
     template: bool = False
     citation: str = ""
@@ -168,6 +178,8 @@ class Task:
     Attributes:
         shown: the metrics that a printed board shows beside `rank_by`.
         draws: bootstrap draws behind its intervals.
+        example: a small dataset, on which `check` tries methods.
+        starter: the method that `new` copies. Its module holds one class, `Starter`.
     """
 
     name: str
@@ -176,6 +188,8 @@ class Task:
     shown: Sequence[str] = ()
     description: str = ""
     draws: int = 1000
+    example: str = ""
+    starter: Method | None = None
 
     @cached_property
     def logic(self) -> TaskRules:

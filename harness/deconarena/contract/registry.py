@@ -16,7 +16,8 @@ from typing import Any
 from deconarena.contract import plugins
 from deconarena.contract.hooks import PROJECT
 from deconarena.contract.plugins import KINDS, Entry
-from deconarena.contract.records import Dataset, Method, Metric, Suite, Task
+from deconarena.contract.records import ANY_TASK, Dataset, Method, Metric, Suite, Task
+from deconarena.contract.settings import parse
 from deconarena.errors import InputError, some, unknown_name
 
 log = logging.getLogger(__name__)
@@ -101,6 +102,12 @@ class Registry:
         task: Task = self.entry("task", name).record
         return task
 
+    def suite_with(self, dataset: str) -> Suite | None:
+        """The first suite that scores a dataset, to lend its protocol and training pool."""
+        name = parse(dataset).name
+        having = (s for s in self.all("suite") if name in (parse(d).name for d in s.datasets))
+        return next(having, None)
+
     def metrics(self, task: str) -> list[Metric]:
         """The metrics of a task."""
         names = dict.fromkeys(metric.name for metric in self.all("metric") if metric.task == task)
@@ -124,6 +131,9 @@ class Registry:
             for found in _by_task(_kind(entry.record), add(entry)):
                 if len(found) > 1:
                     raise InputError(_clash(_kind(entry.record), found))
+        tasks = [name for kind, name in index if kind == "task"]
+        for named in index.values():
+            named[:] = [each for entry in named for each in _for_each_task(entry, tasks)]
         return dict(index)
 
     def _given(self, index: dict[tuple[str, str], list[Entry]]) -> Iterator[Entry]:
@@ -138,6 +148,12 @@ class Registry:
                     yield Entry(record, file)
             else:
                 yield from _guarded(file, file, self._problems)
+
+
+def _for_each_task(entry: Entry, tasks: list[str]) -> list[Entry]:
+    if getattr(entry.record, "task", None) != ANY_TASK:
+        return [entry]
+    return [Entry(replace(entry.record, task=task), entry.origin) for task in tasks]
 
 
 def _bases(index: dict[tuple[str, str], list[Entry]], name: str) -> list[Method]:

@@ -92,6 +92,10 @@ class TaskRules(ABC):
         values = array(prediction.values)
         return Paired(array(truth.values), values, list(targets), truth, quantiles)
 
+    def comparable(self, values: pd.DataFrame, context: Mapping[str, Any]) -> pd.DataFrame:
+        """A method's values on the scale on which they are averaged with other methods'."""
+        return values
+
     def figures(self, pairs: Mapping[str, Mapping[str, Paired]]) -> Iterator[tuple[str, Figure]]:
         """Titled figures for a report, from each method's pairs by dataset."""
         return iter(())

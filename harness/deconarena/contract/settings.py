@@ -70,6 +70,11 @@ def parse(text: str) -> Spec:
     return Spec(name.strip(), choices)
 
 
+def summands(text: str) -> list[str]:
+    """The parts of `a+b[k=1]+c`."""
+    return _split(text, "+", text)
+
+
 def call(target: Callable[..., Any], settings: Mapping[str, Any], name: str, **offered: Any) -> Any:
     """`target(**settings)`, and also each of `offered` that it takes and the settings lack."""
     parameters = inspect.signature(target).parameters

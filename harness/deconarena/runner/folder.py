@@ -25,7 +25,14 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _KEY = re.compile(r"[0-9a-f]{32}")
 #: What is derived from the jobs, and so is wrong as soon as they change.
-_DERIVED = ("scores.parquet", "leaderboard.parquet", "ensembles.parquet", "report.html")
+_DERIVED = (
+    "scores.parquet",
+    "leaderboard.parquet",
+    "ensembles.parquet",
+    "report.html",
+    "gate.md",
+    "gate.xml",
+)
 
 
 class RunFolder:

@@ -141,11 +141,20 @@ def _folds(
         raise InputError(f"{cohort.name}: cross-validation needs at least two donors")
 
     def make(fold: int) -> Split:
-        rest = cohort.take(np.flatnonzero(folds != fold))
-        train = replace(pool, cohorts=[rest, *pool.cohorts])
-        return Split(f"fold{fold + 1}", train, cohort.take(np.flatnonzero(folds == fold)))
+        rest, held = (cohort.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold))
+        references = [_without_donors(reference, held) for reference in pool.references]
+        train = Training([rest, *pool.cohorts], [r for r in references if r is not None])
+        return Split(f"fold{fold + 1}", train, held)
 
     return [partial(make, fold) for fold in range(folds.max() + 1)]
+
+
+def _without_donors(reference: Any, held: Cohort) -> Any:
+    """A reference less the cells of its own study's held-out donors; None if that is all of it."""
+    if getattr(reference, "donors", None) is None or reference.study != held.study:
+        return reference
+    kept = np.flatnonzero(~np.isin(reference.donors.astype(str), held.truth.donors))
+    return reference.take(kept) if len(kept) else None
 
 
 def _inner(task: Task, outer: Split, seed: int) -> Iterator[Callable[[], Split]]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from deconarena.contract import plugins
 from deconarena.contract.model import Model
+from deconarena.contract.records import ANY_TASK
 from deconarena.contract.registry import Registry
 from deconarena.errors import InputError, InvalidPredictionError, UnmetNeedError
 from deconarena.formats import store
@@ -73,6 +74,8 @@ def _record(request: Request, registry: Registry, kind: str, name: str) -> Any:
     for entry in entries:
         record = entry.record
         wanted = isinstance(record, plugins.KINDS[kind]) and record.name == name
+        if wanted and getattr(record, "task", None) == ANY_TASK:
+            return replace(record, task=request.task)
         if wanted and getattr(record, "task", request.task) == request.task:
             return record
     raise InputError(f'{origin} no longer registers the {kind} "{name}"')

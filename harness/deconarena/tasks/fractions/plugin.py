@@ -13,7 +13,11 @@ _HERE = __package__
 def deconarena_tasks() -> list[Task]:
     shown = ("pearson", "pearson_pooled", "mae", "coverage")
     description = "The share of each cell type in each bulk sample"
-    return [Task(_TASK, f"{_HERE}.rules:FractionsRules", "rmse", shown, description)]
+    starter = Method(
+        "", _TASK, f"{_HERE}.starter:Starter", needs=["reference"], unit="cpm", gives="fractions"
+    )
+    rules = f"{_HERE}.rules:FractionsRules"
+    return [Task(_TASK, rules, "rmse", shown, description, example="demo-even", starter=starter)]
 
 
 @hookimpl

@@ -1,0 +1,1 @@
+"""Ensembles: stored predictions combined, with members and weights chosen on validation data."""
