@@ -8,7 +8,18 @@ _HERE = "deconarena.tasks.response"
 @hookimpl
 def deconarena_tasks() -> list[Task]:
     description = "A score for each patient's response to therapy, from bulk expression"
-    return [Task("response", f"{_HERE}.rules:ResponseRules", "auc", description=description)]
+    rules = f"{_HERE}.rules:ResponseRules"
+    starter = Method("", "response", f"{_HERE}.starter:Starter", needs=["mixtures"], unit="log2")
+    return [
+        Task(
+            "response",
+            rules,
+            "auc",
+            description=description,
+            example="demo-response",
+            starter=starter,
+        )
+    ]
 
 
 @hookimpl
