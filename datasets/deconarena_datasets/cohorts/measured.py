@@ -114,7 +114,8 @@ def becht_mix() -> Cohort:
     gates = {"B": "B.cell", "T": "CD8.T.cell", "NK": "NK.cells", "Monocyte": "monocytic.lineage"}
     gates["Neutrophil"] = "neutrophils"
     bulk = _bulk(_table("becht_mix/mix-64385.csv"), "log2", "array")
-    return _cohort(bulk, _table("becht_mix/prop-64385.csv").T, gates, "in vitro")
+    # RNA was mixed, not cells, so the truth is each type's share of the mRNA.
+    return _cohort(bulk, _table("becht_mix/prop-64385.csv").T, gates, "in vitro", measures="mrna")
 
 
 def _cmi_pb(year: int, gates: Gates) -> Cohort:
@@ -172,7 +173,7 @@ def _cohort(
     tissue: str,
     *,
     donor: Callable[[str], str] = str,
-    renormalise: bool = True,
+    **facts: object,
 ) -> Cohort:
     """The samples of `bulk` that are among the rows of `flow`, a table of fractions by gate."""
     bulk = bulk.take(np.flatnonzero(bulk.samples.isin(flow.index)))
@@ -182,5 +183,5 @@ def _cohort(
         for name, gate in gates.items()
     }
     donors = np.array([donor(sample) for sample in bulk.samples])
-    context = {"tissue": tissue, "renormalise": renormalise}
+    context = {"tissue": tissue, "renormalise": True, **facts}
     return Cohort(bulk, Truth(pd.DataFrame(values, bulk.samples), donors, context=context))
