@@ -51,12 +51,10 @@ def ensemble(
         rows = folder.table("jobs").query("method != @ENSEMBLE")
         members = _members(folder.table("leaderboard"), methods)
         try:
-            for task, names in members.items():
-                own = rows[(rows["task"] == task) & (rows["role"] == "validation")]
+            for name, names in members.items():
+                own = rows[(rows["task"] == name) & (rows["role"] == "validation")]
                 if set(names) - set(own["method"]):
-                    datasets = [
-                        name for name in suite.datasets if task_of([name], registry) == task
-                    ]
+                    datasets = [d for d in suite.datasets if task_of([d], registry) == name]
                     part = replace(suite, methods=names, datasets=datasets)
                     options = {"reference": reference, "role": role, "validation": True}
                     more = run_jobs(

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -83,5 +84,5 @@ def score(
         log.info("%s: 95%% interval %.3f to %.3f", ranking.name, low, high)
     if out is not None:
         refuse_overwriting(out, [truth, prediction])
-        write_table(table, out)
+        write_table(table, Path(out))
     return table

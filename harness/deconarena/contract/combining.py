@@ -33,7 +33,7 @@ class Blend:
     def weighted(names: Sequence[str], weights: Floats) -> "Blend":
         """The weighted mean of those of `names` that have weight, rounded as its name shows it."""
         shares = np.round(weights / weights.sum(), _WEIGHT_DIGITS)
-        kept = np.flatnonzero(shares)
+        kept = np.flatnonzero(shares).tolist()
         return Blend(tuple(names[at] for at in kept), "mean", tuple(shares[kept].tolist()))
 
     def of(self, values: Mapping[str, Floats]) -> Floats:

@@ -101,5 +101,10 @@ def _on_worker(request: Request, data: bytes, directory: str) -> tuple[Outcome, 
 def _pools() -> dict[tuple[int, str], LocalPool]:
     """This worker's fork servers, for each of its threads."""
     pools: dict[tuple[int, str], LocalPool] = {}
-    atexit.register(lambda: [pool.close() for pool in pools.values()])
+
+    @atexit.register
+    def close() -> None:
+        for pool in pools.values():
+            pool.close()
+
     return pools

@@ -73,7 +73,7 @@ def _record(request: Request, registry: Registry, kind: str, name: str) -> Any:
     entries = registry.given if origin.endswith(".toml") else plugins.entries(origin)
     for entry in entries:
         record = entry.record
-        wanted = isinstance(record, plugins.KINDS[kind]) and record.name == name
+        wanted = record.name == name and isinstance(record, plugins.KINDS[kind])
         if wanted and getattr(record, "task", None) == ANY_TASK:
             return replace(record, task=request.task)
         if wanted and getattr(record, "task", request.task) == request.task:

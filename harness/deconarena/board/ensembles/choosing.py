@@ -72,6 +72,7 @@ class Chooser:
             truth = panel.first.paired.truth.ravel()
             rows = np.column_stack([*(panel.values[m].ravel() for m in self.members), truth])
             rows = rows[np.isfinite(rows).all(axis=1)]
-            blocks.append(np.linalg.qr(rows / (np.linalg.norm(rows[:, -1]) or 1), mode="r"))
+            scaled = rows / (np.linalg.norm(rows[:, -1]) or 1)
+            blocks.append(np.asarray(np.linalg.qr(scaled, mode="r")))
         system = np.vstack(blocks)
         return Blend.weighted(self.members, nnls(system[:, :-1], system[:, -1])[0])

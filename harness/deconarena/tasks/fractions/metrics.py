@@ -122,7 +122,7 @@ def _moments(paired: Paired, weights: Floats) -> Moments:
 
 def _mean(values: Floats, known: Mask, weights: Floats) -> tuple[Floats, Floats]:
     """The mean over all known cells, and over each type's."""
-    sums, counts = totals(np.where(known, values, 0), weights), totals(known * 1.0, weights)
+    sums, counts = totals(np.where(known, values, 0), weights), totals(known.astype(float), weights)
     return ratio(sums.sum(axis=1), counts.sum(axis=1)), ratio(sums, counts)
 
 
