@@ -9,6 +9,7 @@ import dataclasses
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from os.path import exists, isfile
 from pathlib import Path
 from typing import Any
 
@@ -139,13 +140,18 @@ def _located(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     def locate(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [locate(key, item) for item in value]
+        if isinstance(value, dict) and key == "arguments":
+            return {name: locate(key, item) for name, item in value.items()}
         if isinstance(value, str) and key not in _NEVER_FILES and 0 < len(value) < _LONGEST_NAME:
             found = folder / Path(value).expanduser()
-            return str(found) if found.exists() else value
+            # A program's plain word, such as `train`, must not turn into a folder of that name.
+            word = key in _WORDS and "/" not in value
+            return str(found) if (isfile if word else exists)(found) else value
         return value
 
     return {key: locate(key, value) for key, value in table.items()}
 
 
 _NEVER_FILES = {"name", "task", "study", "pool", "description", "tissue", "unit", "cell_types"}
+_WORDS = {"command", "arguments", "method", "function", "estimator"}
 _LONGEST_NAME = 255

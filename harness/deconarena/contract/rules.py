@@ -21,6 +21,8 @@ from deconarena.formats.atomic import write_text
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from deconarena.contract.exchange import Exchange
+
 #: The options of `fit`, `predict` and `score` that a user gave, or the keys of a `[[dataset]]`
 #: table, by their Python names: reference, mixtures, truth, factors, unit, cell_types, map...
 Options = Mapping[str, Any]
@@ -143,6 +145,12 @@ class TaskRules(ABC):
     def write_input(self, input: Any, folder: Path) -> Path:
         """Write an input for other programs, in a form that `read_input` reads; give its path."""
         raise InputError("this task's input cannot be written to a file")
+
+    def exchange(self) -> Exchange:
+        """How wrappers hand this task's data to other programs and to estimators."""
+        from deconarena.contract.exchange import Exchange
+
+        return Exchange(self)
 
     def write_prediction(self, prediction: Prediction, path: Path, options: Options) -> None:
         """Write the values to `path`, and all else in files beside it."""

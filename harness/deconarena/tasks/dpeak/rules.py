@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from deconarena.contract.data import Prediction, Training, Truth
+from deconarena.contract.exchange import Exchange
 from deconarena.contract.measures import Paired
 from deconarena.contract.records import Method
 from deconarena.contract.rules import Options, TaskRules
@@ -92,6 +93,11 @@ class DpeakRules(TaskRules):
         values = files.read_expression(source)
         words = np.where(values.isna(), "no value", "")
         return Prediction(values, flags=pd.DataFrame(words, values.index, values.columns))
+
+    def exchange(self) -> Exchange:
+        from deconarena.tasks.dpeak.exchange import DpeakExchange
+
+        return DpeakExchange(self)
 
     def write_input(self, input: Plate, folder: Path) -> Path:
         write_plate(input, folder / "plate")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from deconarena.contract.data import Cohort, Floats, Prediction, Training, Truth
+from deconarena.contract.exchange import Exchange
 from deconarena.contract.measures import Paired, ratio
 from deconarena.contract.records import Method
 from deconarena.contract.rules import Options, TaskRules
@@ -133,6 +134,11 @@ class FractionsRules(TaskRules):
 
     def read_training(self, options: Options) -> Training:
         return files.completed(super().read_training(options), options)
+
+    def exchange(self) -> Exchange:
+        from deconarena.tasks.fractions.exchange import FractionsExchange
+
+        return FractionsExchange(self)
 
     def write_input(self, input: Bulk | Scans, folder: Path) -> Path:
         bulk = input.expression(None) if isinstance(input, Scans) else input

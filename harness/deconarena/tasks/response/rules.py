@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deconarena.contract.data import Cohort, Prediction, Training, Truth
+from deconarena.contract.exchange import Exchange
 from deconarena.contract.matching import label
 from deconarena.contract.measures import Paired
 from deconarena.contract.records import Method
@@ -141,6 +142,11 @@ class ResponseRules(TaskRules):
 
     def read_reference(self, source: Any, options: Options) -> Any:
         return files.read_reference(source, options)
+
+    def exchange(self) -> Exchange:
+        from deconarena.tasks.response.exchange import ResponseExchange
+
+        return ResponseExchange(self)
 
     def write_input(self, input: Bulk, folder: Path) -> Path:
         return files.write_input(input, folder)
