@@ -32,13 +32,16 @@ class Abis:
 
     def fit(self, train: Train) -> None:
         self.sequencing, self.array = built_in("abis"), built_in("abis-array")
-        self.target = np.sort(np.loadtxt(file("signatures/abis/target.txt").fetch()))
+        self.target = np.loadtxt(file("signatures/abis/target.txt").fetch())
 
     def predict(self, bulk: Bulk) -> Prediction:
         arrays = bulk.platform == "array" if self.arrays is None else self.arrays
         signature = self.array if arrays else self.sequencing
         profiles, overlap = signature.meet(bulk)
-        values = quantile_normalise(overlap.values, self.target) if arrays else overlap.values
+        values = overlap.values
+        if arrays:
+            target = np.quantile(self.target, np.linspace(0, 1, len(profiles)))
+            values = quantile_normalise(values, target)
         raw = in_blocks(partial(huber_regression, Design(profiles)), values)
         cells = np.maximum(raw, 0)
         cells /= np.maximum(cells.sum(axis=1, keepdims=True), 1)

@@ -9,7 +9,7 @@ from deconarena import Bulk, InputError, Prediction, Train
 from deconarena.errors import unknown_name
 from deconarena_methods.fractions.standard.overlap import shared_genes
 from deconarena_methods.fractions.standard.signature import check_types
-from deconarena_methods.fractions.standard.solvers import Floats, shares
+from deconarena_methods.fractions.standard.solvers import Floats, in_parallel, shares
 
 # The R package's defaults.
 OUTLIER_SHARE, OUTLIER_SAMPLES = 0.01, 0.1
@@ -111,11 +111,11 @@ def posterior_shares(
     """
     types = phi.shape[1]
     across = np.ascontiguousarray(phi.T)
-    mean = np.zeros((len(counts), types + (own is not None)))
-    for start in range(0, len(counts), TOGETHER):
-        rows = slice(start, start + TOGETHER)
+
+    def chain(rows: slice) -> Floats:
         block = np.ascontiguousarray(counts[rows])
-        theta = np.full_like(mean[rows], 1 / mean.shape[1])
+        mean = np.zeros((len(block), types + (own is not None)))
+        theta = np.full_like(mean, 1 / mean.shape[1])
         ratio, pull = np.empty_like(block), np.empty_like(theta)
         for sweep in range(sweeps):
             np.matmul(theta[:, :types], across, out=ratio)
@@ -128,8 +128,10 @@ def posterior_shares(
             theta = theta * pull + 1
             theta /= theta.sum(axis=1, keepdims=True)
             if sweep >= sweeps // 2:
-                mean[rows] += theta
-    return shares(mean)
+                mean += theta
+        return shares(mean)
+
+    return in_parallel(chain, len(counts), TOGETHER)
 
 
 def updated_reference(phi: Floats, reads: Floats) -> Floats:

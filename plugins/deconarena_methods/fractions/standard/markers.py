@@ -1,7 +1,6 @@
 """Signature genes from single cells, by the procedure of DWLS (Tsoucas et al. 2019)."""
 
 import logging
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,8 @@ GENES_PER_TYPE = range(50, 201)
 # Cells are scaled to their median depth, but to no more than droplet data reaches: the pseudocount
 # is what keeps barely expressed genes from having the largest fold changes.
 DEEPEST = 10_000
+# Keeps the working arrays small however many cells there are.
+CELLS_AT_ONCE = 256
 
 
 def best_conditioned(reference: Reference) -> pd.Index:
@@ -53,19 +54,23 @@ def ranked_markers(reference: Reference) -> tuple[Floats, list[list[int]]]:
     """Mean expression (types x genes), and each type's markers by falling fold change."""
     counts = reference.counts
     depth = np.asarray(counts.sum(axis=1), dtype=np.float64).ravel()
-    factor = min(np.median(depth[depth > 0]), DEEPEST) / np.where(depth > 0, depth, 1)
-    scaled = counts.data * np.repeat(factor, np.diff(counts.indptr))
-
-    def by_type(data: Floats) -> Floats:
-        matrix = type(counts)((data, counts.indices, counts.indptr), shape=counts.shape)
-        return np.asarray(replace(reference, counts=matrix).sums(reference.labels), np.float64)
-
-    cells = np.unique(reference.labels, return_counts=True)[1][:, None].astype(np.float64)
-    totals = by_type(scaled)
+    depth = np.where(depth > 0, depth, np.nan)
+    factor = np.nan_to_num(min(np.nanmedian(depth), DEEPEST) / depth)
+    kinds, cells = np.unique(reference.labels, return_inverse=True, return_counts=True)[1:]
+    sums = np.zeros((4, len(cells), counts.shape[1]))
+    for kind in range(len(cells)):
+        members = np.flatnonzero(kinds == kind)
+        for start in range(0, len(members), CELLS_AT_ONCE):
+            rows = members[start : start + CELLS_AT_ONCE]
+            part = counts[rows]
+            scaled = part.data * np.repeat(factor[rows], np.diff(part.indptr))
+            logged = np.log2(scaled + PSEUDOCOUNT) * (scaled > 0)
+            for total, values in zip(sums, (scaled, scaled > 0, logged, logged**2), strict=True):
+                total[kind] += np.bincount(part.indices, values, counts.shape[1])
+    totals, cells = sums[0], cells[:, None].astype(np.float64)
     means = totals / cells
     fold = np.log2((means + PSEUDOCOUNT) / (_rest(totals) / _rest(cells) + PSEUDOCOUNT))
-    logged = np.log2(scaled + PSEUDOCOUNT) * (scaled > 0)
-    p = hurdle_test(cells, by_type(np.sign(scaled)), by_type(logged), by_type(logged**2))
+    p = hurdle_test(cells, *sums[1:])
     raised = (fold > LEAST_LOG2_FOLD) & ~np.asarray(reference.genes.str.contains("MIR|Mir"))
     ranked, untested = [], []
     for number, name in enumerate(reference.cell_types):

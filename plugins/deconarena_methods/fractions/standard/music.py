@@ -10,7 +10,13 @@ from deconarena.errors import some
 from deconarena_methods.fractions.standard.donors import by_donor
 from deconarena_methods.fractions.standard.overlap import shared_genes
 from deconarena_methods.fractions.standard.signature import check_types
-from deconarena_methods.fractions.standard.solvers import Design, Floats, nonnegative, shares
+from deconarena_methods.fractions.standard.solvers import (
+    Design,
+    Floats,
+    in_parallel,
+    nonnegative,
+    shares,
+)
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +27,7 @@ MOST_ROUNDS = 1000
 TOTAL = 100
 # Values of the samples that are reweighted together. Few fit in the cache; many share each solve.
 CACHED_VALUES = 2**15
-HELD_VALUES = 2**22
+HELD_VALUES = 2**19
 
 
 class Music:
@@ -43,12 +49,12 @@ class Music:
     def predict(self, bulk: Bulk) -> Prediction:
         overlap = shared_genes(bulk, self.genes, "the reference")
         design, variance = Design(self.design[overlap.found]), self.variance[overlap.found]
-        held = max(1, HELD_VALUES // len(variance))
-        fits = [
-            _reweighted(design, variance, overlap.values[start : start + held])
-            for start in range(0, len(bulk.samples), held)
-        ]
-        plain, weighted = (shares(np.concatenate(parts)) for parts in zip(*fits, strict=True))
+        fits = in_parallel(
+            lambda rows: _reweighted(design, variance, overlap.values[rows]),
+            len(bulk.samples),
+            max(1, HELD_VALUES // len(variance)),
+        )
+        plain, weighted = shares(fits[:, 0]), shares(fits[:, 1])
         table = pd.DataFrame(plain, bulk.samples, self.cell_types)
         return overlap.answer(weighted, self.cell_types, {"nnls": table})
 
@@ -73,8 +79,8 @@ def _seen_twice(cells: pd.Series, train: Train) -> list[str]:
     return twice
 
 
-def _reweighted(design: Design, variance: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """The plain and the weighted coefficients. A gene at zero in a sample has no weight there."""
+def _reweighted(design: Design, variance: Floats, counts: Floats) -> Floats:
+    """Samples x (plain, weighted) x types. A gene at zero in a sample has no weight there."""
     targets = np.ascontiguousarray(shares(counts) * TOTAL)
     weights = np.sign(targets)
     plain = nonnegative(*design.equations(targets, weights))
@@ -101,4 +107,4 @@ def _reweighted(design: Design, variance: Floats, counts: Floats) -> tuple[Float
             todo = todo[np.abs(shares(coefficients[todo]) - shares(last)).sum(axis=1) >= CONVERGED]
         if not len(todo):
             break
-    return plain, coefficients
+    return np.stack([plain, coefficients], axis=1)

@@ -1,5 +1,6 @@
 """quanTIseq (Finotello et al. 2019): constrained least squares on the TIL10 signature."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from deconarena_methods.fractions.standard import HGNC_2017
 from deconarena_methods.fractions.standard.signature import built_in
 from deconarena_methods.fractions.standard.solvers import Floats, at_most_one, shares
 from deconarena_methods.fractions.standard.symbols_2017 import read_symbols, regrouped
+
+log = logging.getLogger(__name__)
 
 # What R's solver (limSolve's lsei) adds to the Gram matrix, and below what it reports zero.
 RIDGE = 1e-8
@@ -40,6 +43,8 @@ class Quantiseq:
         self.signature = built_in("til10")
         self.variable = _gene_list("TIL10_rmgenes")
         tumour = train.tissue == "tumour" if self.tumour is None else self.tumour
+        if self.tumour is None and train.tissue is None:
+            log.info("quantiseq's tumour mode is off: for tumours, give --tissue tumour")
         self.aberrant = _gene_list("TIL10_TCGA_aberrant_immune_genes") if tumour else []
         self.symbols = read_symbols(file(HGNC_2017).fetch())
 

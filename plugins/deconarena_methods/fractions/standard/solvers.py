@@ -5,9 +5,11 @@ its normal equations, and one matrix product gives those of every sample.
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -52,15 +54,23 @@ class Design:
         return coefficients @ self.matrix.T
 
 
+def in_parallel(solve: Callable[[slice], Floats], samples: int, size: int) -> Floats:
+    """Join what `solve` gives for each run of `size` samples.
+
+    The cores that the linear-algebra library may use go to whole runs instead: its own threads cost
+    more than they gain on such small products, and stall each other on a busy machine.
+    """
+    runs = [slice(start, start + size) for start in range(0, samples, size)]
+    blas = ThreadpoolController().select(user_api="blas")
+    cores = min((library["num_threads"] for library in blas.info()), default=1)
+    with blas.limit(limits=1), ThreadPoolExecutor(cores) as pool:
+        return np.concatenate(list(pool.map(solve, runs)))
+
+
 def in_blocks(solve: Callable[[Floats], Floats], targets: Floats, width: int = 1) -> Floats:
     """Apply `solve` to a few samples at a time. `width` is the problems it makes of each."""
     size = max(1, BLOCK_VALUES // (targets.shape[1] * width))
-    return np.concatenate(
-        [
-            solve(np.ascontiguousarray(targets[start : start + size]))
-            for start in range(0, len(targets), size)
-        ]
-    )
+    return in_parallel(lambda rows: solve(np.ascontiguousarray(targets[rows])), len(targets), size)
 
 
 def shares(amounts: Floats) -> Floats:

@@ -150,3 +150,18 @@ def test_timer_corrects_each_cancer_apart(pbmc, stand_in, fitted):
     found = fitted(f"timer[reference={stand_in}]").predict(replace(pbmc, factors=factors)).values
     apart = fitted(f"timer[reference={stand_in},cancer=skcm]").predict(pbmc.take(np.array([0, 2])))
     np.testing.assert_allclose(found.iloc[[0, 2]], apart.values, atol=1e-9)
+
+
+def test_abis_on_arrays_ignores_scale_and_does_without_some_genes(shared, bulk_of, fitted):
+    matrix = signature(shared, "abis/sigmatrixMicro.txt").iloc[::2]
+    mixture = matrix[["T Naive", "T Memory", "NK", "Monocytes", "B Naive"]] @ [
+        0.3,
+        0.3,
+        0.1,
+        0.2,
+        0.1,
+    ]
+    table = pd.DataFrame({"plain": np.log2(mixture), "stretched": 1.3 * np.log2(mixture) + 2})
+    found = fitted("abis").predict(bulk_of(table, "log2", platform="array")).values
+    np.testing.assert_allclose(found.iloc[0], found.iloc[1], atol=1e-9)
+    assert found.iloc[0].idxmax() == "T"
