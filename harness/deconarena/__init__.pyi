@@ -45,6 +45,7 @@ from .board.audit import Audit as Audit
 from .board.audit import audit as audit
 from .board.gate import gate as gate
 from .board.reading import board as board
+from .board.report import report as report
 from .contract.declared import read_suite as read_suite
 from .tasks.fractions.inspect import inspect as inspect
 from .tasks.fractions.simulate import simulate as simulate

@@ -1,6 +1,6 @@
 """The rules of the fractions task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from deconarena.contract.data import Cohort, Floats, Prediction, Training, Truth
 from deconarena.contract.exchange import Exchange
+from deconarena.contract.exhibits import Chart, Exhibit
 from deconarena.contract.measures import Paired, ratio
 from deconarena.contract.records import Method
 from deconarena.contract.rules import Options, TaskRules
@@ -116,6 +117,11 @@ class FractionsRules(TaskRules):
             return values
         totals = values.sum(axis=1)
         return values.div(totals.where(totals != 0, 1), axis=0)
+
+    def figures(self, exhibits: Sequence[Exhibit]) -> Iterator[Chart]:
+        from deconarena.tasks.fractions.plots import figures
+
+        return figures(exhibits)
 
     def read_input(self, sources: Sequence[Any], options: Options) -> Bulk | Scans:
         return files.read_input(sources, options)

@@ -1,11 +1,9 @@
 """The rules of the response task."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +11,8 @@ from numpy.typing import NDArray
 
 from deconarena.contract.data import Cohort, Prediction, Training, Truth
 from deconarena.contract.exchange import Exchange
+from deconarena.contract.exhibits import Chart, Exhibit
 from deconarena.contract.matching import label
-from deconarena.contract.measures import Paired
 from deconarena.contract.records import Method
 from deconarena.contract.rules import Options, TaskRules
 from deconarena.errors import InputError, InvalidPredictionError, some, unknown_name
@@ -22,9 +20,6 @@ from deconarena.expression.bulk import Bulk
 from deconarena.tasks.fractions import files
 from deconarena.tasks.presenting import EXPRESSION_OPTIONS, described, presented, read_expression
 from deconarena.tasks.response.train import NO_PATIENTS, RESPONSE, Patients
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 #: `mixtures` is the name of labelled samples in every task's options.
 _NEEDS = ("mixtures", "reference")
@@ -98,15 +93,10 @@ class ResponseRules(TaskRules):
     def measured(self, truth: Truth, targets: Sequence[str]) -> Truth:
         return truth
 
-    def figures(self, pairs: Mapping[str, Mapping[str, Paired]]) -> Iterator[tuple[str, Figure]]:
-        from deconarena.tasks.response.plots import roc_figure
+    def figures(self, exhibits: Sequence[Exhibit]) -> Iterator[Chart]:
+        from deconarena.tasks.response.plots import figures
 
-        panels: dict[str, dict[str, Paired]] = {}
-        for method, by_dataset in pairs.items():
-            for dataset, paired in by_dataset.items():
-                panels.setdefault(dataset, {})[method] = paired
-        if panels:
-            yield "ROC curves", roc_figure(panels)
+        return figures(exhibits)
 
     def read_input(self, sources: Sequence[Any], options: Options) -> Bulk:
         return read_expression(sources, options)
