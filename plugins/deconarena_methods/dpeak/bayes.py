@@ -1,9 +1,9 @@
 """Qiu and others (2020): each gene's marginal posterior on a grid, from one well's beads."""
 
 import numpy as np
-from numba import njit
 
 from deconarena import Prediction
+from deconarena.formats.compiled import kernel
 from deconarena.tasks.dpeak.plate import HIGH_SHARE, Plate
 from deconarena_methods.dpeak.beads import (
     BINS_PER_LOG2,
@@ -41,7 +41,7 @@ def _moments(beads: Beads) -> Floats:
     return _marginals(beads.values, strays, beads.offsets, levels, 1 / scales)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _marginals(
     values: Floats, strays: Floats, offsets: Ints, levels: Floats, sharpness: Floats
 ) -> Floats:
@@ -74,7 +74,7 @@ def _marginals(
     return moments
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _posterior(density: Floats, stray: Floats, kept: Ints) -> Floats:
     """The probability of each (high, low) among the kept levels."""
     size, count = len(kept), density.shape[1]

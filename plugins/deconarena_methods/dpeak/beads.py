@@ -91,7 +91,7 @@ class Beads:
 def pooled_density(values: NDArray[np.floating]) -> Floats:
     """The density of a well's log2 beads, by bin from 0 up. Miscoloured beads follow it."""
     counts = np.bincount((values * BINS_PER_LOG2).astype(np.intp), minlength=32 * BINS_PER_LOG2)
-    return counts * (BINS_PER_LOG2 / max(len(values), 1))
+    return counts.astype(np.float64) * (BINS_PER_LOG2 / max(len(values), 1))
 
 
 def in_threads(work: Callable[[int], Result], count: int) -> list[Result]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from deconarena import Training
 from deconarena.errors import InputError
-from deconarena.tasks.dpeak.plate import Plate
+from deconarena.tasks.dpeak.normalise import known_median
+from deconarena.tasks.dpeak.plate import HIGH_SHARE, Plate
 from deconarena_methods.dpeak.beads import Beads, Floats, by_well
 
 # A plate's features (wells x barcodes x any) and the log2 level that each cell's peaks are
@@ -64,7 +65,7 @@ def examples(
         cells, origin = describe(plate)
         truth = cohort.truth.values.reindex(index=plate.samples, columns=plate.genes).to_numpy()
         levels = np.stack(np.hsplit(np.log2(np.maximum(truth, 1.0)), 2), axis=-1)
-        target = levels - origin[..., None]
+        target = levels - _own_brightness(plate, levels)[:, None, None] - origin[..., None]
         known = np.argwhere(np.isfinite(target).all(axis=-1))
         chosen = tuple(rng.permutation(known)[: limit // len(train.cohorts)].T)
         features.append(cells[chosen])
@@ -76,6 +77,24 @@ def examples(
             "no training"
         )
     return np.concatenate(features), np.concatenate(targets)
+
+
+def at_least(least: int, setting: str, value: int) -> int:
+    """`value`, if it is a size that a learner can work with."""
+    if not isinstance(value, int) or value < least:
+        raise InputError(f"{setting} must be a whole number of at least {least}, not {value!r}")
+    return value
+
+
+def _own_brightness(plate: Plate, levels: Floats) -> Floats:
+    """How much brighter than its beads each well's truth is, beyond the plate's usual ratio.
+
+    UNI is a separate detection. A learner that is left with its offsets spends itself on them.
+    """
+    beads = by_well(plate, lambda beads: beads.quantiles((np.arange(9) + 0.5) / 9).mean(axis=1))
+    offsets = known_median(levels @ [HIGH_SHARE, 1 - HIGH_SHARE] - beads, axis=1)
+    centred: Floats = offsets - known_median(offsets[:, None])
+    return centred
 
 
 def _mean(values: Floats, axis: int | tuple[int, int]) -> Floats:

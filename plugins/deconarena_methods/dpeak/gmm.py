@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from deconarena.tasks.dpeak.normalise import MAD_TO_SD, known_median
 from deconarena.tasks.dpeak.plate import FEW_BEADS, Plate
 from deconarena_methods.dpeak.beads import (
     LEGACY_GATE,
@@ -38,15 +39,15 @@ class Gmm(Untrained):
                 break
             calls = swapped(calls, swap)
         peaks = calls[..., 0]
-        low = np.ma.masked_array(peaks[..., 1], ~split)
-        level = np.ma.median(low, axis=0)
-        spread = 1.4826 * np.ma.median(np.abs(low - level), axis=0)
+        low = np.where(split, peaks[..., 1], np.nan)
+        level = np.nan_to_num(known_median(low))
+        spread = MAD_TO_SD * known_median(np.abs(low - level))
         doubtful = np.abs(peaks[..., 1] - level) > np.maximum(DOUBTFUL * spread, SEARCH)
-        doubtful = doubtful.filled(False) & (split.sum(axis=0) >= FEWEST_WELLS)
+        doubtful &= split.sum(axis=0) >= FEWEST_WELLS
 
         def revised(well: int) -> Floats:
             beads = Beads.of(plate, well, LEGACY_GATE)
-            found = _search_low_peak(beads, level.filled(0))
+            found = _search_low_peak(beads, level)
             return np.where(doubtful[well, :, None] & ~np.isnan(found), found, peaks[well])
 
         return table(plate, np.stack(in_threads(revised, len(peaks))))

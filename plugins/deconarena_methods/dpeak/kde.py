@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from deconarena.formats.compiled import kernel
 from deconarena.tasks.dpeak.plate import FEW_BEADS, Plate
 from deconarena_methods.dpeak.beads import (
     LEGACY_GATE,
@@ -38,7 +38,7 @@ def _peaks(beads: Beads) -> Floats:
     return peaks
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _call_modes(values: Floats, deviations: Floats, offsets: Ints, peaks: Floats) -> None:
     for cell in range(len(peaks)):
         x = values[offsets[cell] : offsets[cell + 1]]
@@ -63,7 +63,7 @@ def _call_modes(values: Floats, deviations: Floats, offsets: Ints, peaks: Floats
         peaks[cell, 1] = modes[second if viable else first]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _modes(x: Floats, bandwidth: float) -> Floats:
     start = x[0] - 3 * bandwidth
     step = ((x[-1] - x[0]) / bandwidth + 6) / (POINTS - 1)  # In bandwidths.

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from deconarena.formats.compiled import kernel
 from deconarena.tasks.dpeak.plate import FEW_BEADS, Plate
 from deconarena_methods.dpeak.beads import (
     LEGACY_GATE,
@@ -72,7 +72,7 @@ def adjust_flips(calls: Floats) -> Floats:
     return calls
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _clusters(values: Floats, offsets: Ints, draws: Floats) -> Ints:
     """The span of `values` that each gene gets: cells x (high, low) x (start, stop)."""
     spans = np.empty((len(offsets) - 1, 2, 2), np.int64)
@@ -103,7 +103,7 @@ def _clusters(values: Floats, offsets: Ints, draws: Floats) -> Ints:
     return spans
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_edges(x: Floats, sums: Floats, draws: Floats, k: int) -> Ints:
     """Lloyd's algorithm on sorted beads, where a cluster is the run between two edges."""
     best, most = np.zeros(k + 1, np.int64), -1.0

@@ -1,9 +1,9 @@
 """Mixtures of two normals, fitted to each cell's log2 beads by expectation maximisation."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from deconarena.formats.compiled import kernel
 from deconarena.tasks.dpeak.plate import HIGH_SHARE
 from deconarena_methods.dpeak.beads import Beads, Floats, Ints
 
@@ -30,7 +30,7 @@ def fit_normals(beads: Beads, means: Floats, *, steps: int, tied: bool = False) 
     return _fit(beads.values, beads.offsets, np.ascontiguousarray(means), share, steps, tied)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _has_neighbours(values: Floats, offsets: Ints) -> NDArray[np.bool_]:
     keep = np.empty(len(values), np.bool_)
     for cell in range(len(offsets) - 1):
@@ -45,7 +45,7 @@ def _has_neighbours(values: Floats, offsets: Ints) -> NDArray[np.bool_]:
     return keep
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fit(
     values: Floats, offsets: Ints, means: Floats, share: float, steps: int, tied: bool
 ) -> Floats:

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from deconarena.errors import InputError
+from deconarena.formats.compiled import kernel
 from deconarena_methods.dpeak.beads import Floats
 
 # The columns of a tree, which has a row for each node. A leaf's left child is not after it.
@@ -51,7 +51,7 @@ def _is_sound(tree: Floats, features: int) -> bool:
     return bool(onward.all() and ((feature >= 0) & (feature < features)).all())
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_leaves(tree: Floats, rows: NDArray[np.float32], total: Floats) -> None:
     for row in range(len(rows)):
         node = 0

@@ -8,7 +8,12 @@ import pandas as pd
 from deconarena import Training
 from deconarena.tasks.dpeak.plate import Plate
 from deconarena_methods.dpeak.beads import Floats, in_threads, table
-from deconarena_methods.dpeak.features import examples, forest_features, percentile_features
+from deconarena_methods.dpeak.features import (
+    at_least,
+    examples,
+    forest_features,
+    percentile_features,
+)
 from deconarena_methods.dpeak.tree_sum import from_boosting, from_forest, tree_sum
 
 BLOCK = 8192  # Cells that go through all the trees together, and stay in the processor's cache.
@@ -54,9 +59,9 @@ class Forest(_Trees):
         seed: For the sample of cells and the trees.
     """
 
-    def __init__(self, *, trees: int = 10, cells: int = 60_000, seed: int = 0) -> None:
-        self.trees = trees
-        self.cells = cells
+    def __init__(self, *, trees: int = 10, cells: int = 48_000, seed: int = 0) -> None:
+        self.trees = at_least(1, "trees", trees)
+        self.cells = at_least(100, "cells", cells)
         self.seed = seed
 
     def _describe(self, plate: Plate) -> tuple[Floats, Floats]:
@@ -81,8 +86,8 @@ class Boosted(_Trees):
     """
 
     def __init__(self, *, trees: int = 120, cells: int = 100_000, seed: int = 0) -> None:
-        self.trees = trees
-        self.cells = cells
+        self.trees = at_least(1, "trees", trees)
+        self.cells = at_least(100, "cells", cells)
         self.seed = seed
 
     def _describe(self, plate: Plate) -> tuple[Floats, Floats]:

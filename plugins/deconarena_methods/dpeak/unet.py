@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from deconarena import Training
+from deconarena.tasks.dpeak.normalise import known_median
 from deconarena.tasks.dpeak.plate import Plate
 from deconarena_methods.dpeak.beads import Beads, Floats, by_well, table
-from deconarena_methods.dpeak.features import examples
+from deconarena_methods.dpeak.features import at_least, examples
 
 BINS = 32
 MARGIN = 1.0  # Log2 units added at each end of a window, for wells that move.
@@ -57,7 +58,7 @@ class UNet:
     """
 
     def __init__(self, *, steps: int = 1500, seed: int = 0) -> None:
-        self.steps = steps
+        self.steps = at_least(10, "steps", steps)
         self.seed = seed
 
     def fit(self, train: Training) -> None:
@@ -109,14 +110,16 @@ def histograms(plate: Plate) -> tuple[Floats, Floats]:
     """Each cell's histogram followed by its bin width, and the level where its window starts."""
     ends = by_well(plate, lambda beads: beads.quantiles(np.array([0.1, 0.9])))
     present = plate.counts > 0
-    dim, bright = np.ma.median(np.ma.masked_invalid(ends), axis=0).filled(0).T
+    dim, bright = (np.nan_to_num(known_median(ends[..., end])) for end in range(2))
     start, width = dim - MARGIN, (bright - dim + 2 * MARGIN) / BINS
     inner_edges = start[:, None] + width[:, None] * np.arange(1, BINS)
 
     def describe(beads: Beads) -> Floats:
         # Beads outside the window fall in its end bins.
         edges = np.column_stack([beads.offsets[:-1], beads.search(inner_edges), beads.offsets[1:]])
-        return np.column_stack([BINS * np.diff(edges) / np.maximum(beads.counts, 1)[:, None], width])
+        return np.column_stack(
+            [BINS * np.diff(edges) / np.maximum(beads.counts, 1)[:, None], width]
+        )
 
     return by_well(plate, describe), np.where(present, start, np.nan)
 

@@ -8,15 +8,12 @@ which their distance varies. A prior can then be applied many times without goin
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy import float32
 from numpy.typing import NDArray
 
 from deconarena.tasks.dpeak.plate import HIGH_SHARE
 from deconarena_methods.dpeak.beads import BINS_PER_LOG2, Ints
-
-Singles = NDArray[np.float32]
-Numbers = tuple[float, ...]
+from deconarena_methods.dpeak.plate_bayes.compiled import Numbers, Singles, inlined, kernel
 
 # A candidate's columns. The first three each have the high gene's, then the low gene's.
 LEVEL, VARIANCE, WIDER, LOG_MASS, COLUMNS = 0, 2, 4, 6, 7
@@ -24,16 +21,16 @@ LEVEL, VARIANCE, WIDER, LOG_MASS, COLUMNS = 0, 2, 4, 6, 7
 # HEIGHT / (1 + a u**2 + b u**4)**2, where u = z - MODE, with an (a, b) for each side.
 DIM_A, BRIGHT_A, DIM_B, BRIGHT_B, MODE, HEIGHT, INFORMATION = range(7)
 
-LANES = 16  # Beads are padded to a multiple of this, so that no scalar loop follows the vectors.
+LANES = 8  # Beads are padded to a multiple of this, so that no scalar loop follows the vectors.
 CLOSE = 3.6  # Peaks fewer widths apart than this have a likelihood that is far from Gaussian.
 NODES = 24  # The most ridge candidates on each side of distance zero.
-NEGLIGIBLE = 7.0  # The fall in log likelihood at which a ridge is left.
+NODE_STEP = 4.5  # In standard errors of a cell's mean: about that of the peaks' distance.
+NEGLIGIBLE = 6.0  # The fall in log likelihood at which a ridge is left.
 UNSEEN = 0.25  # The precision of a peak that has no beads: it may be anywhere within 2 log2.
 MOST = 2 * NODES + 8
-FAST: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
-@njit(**FAST)
+@kernel
 def well_candidates(
     intensities: NDArray[np.int32],
     offsets: Ints,
@@ -60,8 +57,10 @@ def well_candidates(
     row = 0
     for cell in range(len(ends)):
         start, stop = offsets[cell], offsets[cell + 1]
-        while start < stop - 1 and intensities[start] == 0:
-            start += 1
+        # A zero is a failed reading, unless there are enough of them to be a gene's.
+        if start < stop and intensities[start + (stop - start) // 4] > 0:
+            while intensities[start] == 0:
+                start += 1
         if start < stop:
             _load(intensities[start:stop], background, expected[cell, 2], expected[cell, 3], beads)
             first = float(expected[cell, 0]), float(expected[cell, 1])
@@ -69,16 +68,18 @@ def well_candidates(
         ends[cell] = row
 
 
-@njit(**FAST)
+@kernel
 def _log2(value: Any) -> Any:
     """Within 4e-5, by arithmetic that vectorises: the exponent and a fitted polynomial."""
     bits = np.float32(value).view(np.int32)
     m = np.int32(bits & 0x7FFFFF | 0x3F800000).view(np.float32) - float32(1)
     tail = float32(0.415398) + m * (float32(-0.194390) + m * float32(0.045871))
-    return float32(np.int32((bits >> 23) - 127)) + m * (float32(1.441825) + m * (float32(-0.708675) + m * tail))
+    return float32(np.int32((bits >> 23) - 127)) + m * (
+        float32(1.441825) + m * (float32(-0.708675) + m * tail)
+    )
 
 
-@njit(**FAST)
+@kernel
 def _load(
     cell: NDArray[np.int32], background: Singles, ghost: float, share: float, beads: Singles
 ) -> None:
@@ -94,14 +95,14 @@ def _load(
         beads[0, bead], beads[1, bead] = 1000, 1
 
 
-@njit(**FAST)
+@kernel
 def _width(widths: Singles, level: float) -> float:
     level = min(max(level, 0.0), len(widths) - 1.001)
     knot = int(level)
     return float(widths[knot] + (level - knot) * (widths[knot + 1] - widths[knot]))
 
 
-@njit(inline="always", **FAST)
+@inlined
 def _peak(u: Any, sides: Any) -> tuple[Any, Any]:
     """A peak's unscaled density, and minus the slope of its logarithm."""
     a, b = sides[0] if u < 0 else sides[1], sides[2] if u < 0 else sides[3]
@@ -110,7 +111,7 @@ def _peak(u: Any, sides: Any) -> tuple[Any, Any]:
     return root * root, float32(4) * u * (a + quartic + quartic) * root
 
 
-@njit(**FAST)
+@kernel
 def _sweep(
     beads: Singles, count: int, high: float, low: float, widths: Singles, shape: Singles
 ) -> Numbers:
@@ -156,7 +157,7 @@ def _sweep(
     )
 
 
-@njit(**FAST)
+@kernel
 def _search(
     beads: Singles,
     count: int,
@@ -172,12 +173,14 @@ def _search(
     visited[:] = False
     high, low = expected
     width = _width(widths, beads[0, count // 2])
-    step = width * max(3.6 / np.sqrt(count), 5 / NODES)  # About the ridge's narrowest feature.
+    step = width * max(NODE_STEP / np.sqrt(count), 5 / NODES)
     # Three starts, each followed by its mirror image: the expected levels and, unless those
     # account for the beads, the quantiles at which either orientation would put the peaks.
     for attempt in range(0 if high > 0 else 2, 6):
         if attempt % 2:
             high, low = low, high
+            if _walked(visited, (high - low) / step):
+                continue
         elif attempt == 2 and explained:
             break
         elif attempt == 2:
@@ -188,23 +191,26 @@ def _search(
         best = max(best, fit[0])
         if attempt == 0:
             explained = fit[5] + fit[6] > 0.9 * count and min(fit[5], fit[6]) > 0.15 * count
+            explained &= fit[7] + fit[8] < 0.5 * count  # Or the peaks are stretched to fit.
         if abs(high - low) < CLOSE * width:
             row, best = _walk(
                 beads, count, high, low, step, best, widths, shape, visited, table, row
             )
             continue
-        node = round((high - low) / step)
-        known = abs(node) <= NODES and visited[node + NODES]
-        for other in range(first, row):
-            known |= abs(table[other, LEVEL] - high) + abs(table[other, LEVEL + 1] - low) < width
-        if not known:
+        if not _walked(visited, (high - low) / step):
+            place = first
+            while place < row and (
+                abs(table[place, LEVEL] - high) + abs(table[place, LEVEL + 1] - low) > 2 * width
+            ):
+                place += 1
             mass = fit[0] + np.log(2 * np.pi / np.sqrt(fit[3] * fit[4]))
-            _add(table, row, (high, low, 1 / fit[3], 1 / fit[4], fit[7], fit[8], mass))
-            row += 1
+            if place == row or mass > table[place, LOG_MASS] + 1:
+                _add(table, place, (high, low, 1 / fit[3], 1 / fit[4], fit[7], fit[8], mass))
+                row = max(row, place + 1)
     return row
 
 
-@njit(**FAST)
+@kernel
 def _climb(
     beads: Singles,
     count: int,
@@ -215,17 +221,22 @@ def _climb(
     shape: Singles,
 ) -> tuple[float, float, Numbers]:
     """The nearest maximum by Fisher scoring, or a point near it if the peaks overlap."""
-    for _ in range(12):
+    move_h = move_l = 0.0
+    pace_h = pace_l = 0.9
+    for _ in range(16):
         fit = _sweep(beads, count, high, low, widths, shape)
-        move_h, move_l = fit[1] / fit[3], fit[2] / fit[4]
+        # Scoring overshoots a peak that is narrower than expected, and would swing about it.
+        pace_h = 0.6 * pace_h if move_h * fit[1] < 0 else min(1.3 * pace_h, 0.9)
+        pace_l = 0.6 * pace_l if move_l * fit[2] < 0 else min(1.3 * pace_l, 0.9)
+        move_h, move_l = pace_h * fit[1] / fit[3], pace_l * fit[2] / fit[4]
         high, low = high + move_h, low + move_l
-        gain = (move_h * fit[1] + move_l * fit[2]) / 2
-        if gain < (1.0 if abs(high - low) < CLOSE * width else 0.1):
+        gain = (fit[1] ** 2 / fit[3] + fit[2] ** 2 / fit[4]) / 2
+        if gain < (1.0 if abs(high - low) < CLOSE * width else 0.25):
             break
     return high, low, fit
 
 
-@njit(**FAST)
+@kernel
 def _walk(
     beads: Singles,
     count: int,
@@ -248,13 +259,13 @@ def _walk(
             visited[node + NODES] = True
             above, below = (1 - HIGH_SHARE) * node * step, HIGH_SHARE * node * step
             fit = _sweep(beads, count, centre + above, centre - below, widths, shape)
-            precision = max(fit[9], (fit[3] + fit[4]) / 4)
+            precision = max(fit[9], 0.7 * (fit[3] + fit[4]))
             move = (fit[1] + fit[2]) / precision
             centre += move
             top = fit[0] + move * (fit[1] + fit[2]) / 2
             mass = top + np.log(step * np.sqrt(2 * np.pi / precision))
             # Independent errors of this size keep the centre's, and blur one node into the next.
-            blur = 1.6 / precision
+            blur = max(1.6 / precision, step * step / 14)
             _add(table, row, (centre + above, centre - below, blur, blur, fit[7], fit[8], mass))
             row, node, best = row + 1, node + direction, max(best, top)
             if top < min(best - NEGLIGIBLE, last) or min(fit[5], fit[6]) < 0.02 * count:
@@ -263,7 +274,12 @@ def _walk(
     return row, best
 
 
-@njit(inline="always", **FAST)
+@inlined
+def _walked(visited: NDArray[np.bool_], steps: float) -> bool:
+    return abs(steps) < NODES and bool(visited[round(steps) + NODES])
+
+
+@inlined
 def _add(table: Singles, row: int, candidate: Numbers) -> None:
     for column in range(COLUMNS):
         table[row, column] = candidate[column]

@@ -5,17 +5,23 @@ import numpy as np
 from deconarena import Prediction
 from deconarena.tasks.dpeak.plate import Plate
 from deconarena_methods.dpeak.beads import Beads, Floats, Untrained, in_threads, with_errors
-from deconarena_methods.dpeak.plate_bayes.likelihood import COLUMNS, MOST, Singles, well_candidates
-from deconarena_methods.dpeak.plate_bayes.noise import ASSUMED, Noise, learn_noise
+from deconarena_methods.dpeak.plate_bayes.compiled import Singles
+from deconarena_methods.dpeak.plate_bayes.likelihood import COLUMNS, MOST, well_candidates
+from deconarena_methods.dpeak.plate_bayes.noise import ASSUMED, Noise, contamination, learn_noise
 from deconarena_methods.dpeak.plate_bayes.posterior import Candidates, Posterior, posterior
-from deconarena_methods.dpeak.plate_bayes.prior import first_prior, median_polish, next_prior
+from deconarena_methods.dpeak.plate_bayes.prior import (
+    first_prior,
+    median_polish,
+    next_prior,
+    unshrunk,
+)
 
-SAMPLED_WELLS = 8
+SAMPLED_WELLS = 12
 POOLED_BEADS = 3000  # Enough of a well's beads to tell its brightness and its strays.
 FEWEST_WELLS = 3  # With fewer, no majority tells an unusual well from a usual one.
 VAGUE = 2.0  # Log2. The spread of a well's genes, which is all that is known of one at first.
-GENE_WIDTH_SD = 0.1
-ROUNDS = (0, 0, 1, 1, 1)
+GENE_WIDTH_SD = 0.1  # Of the logarithm of a gene's width, about the plate's at its level.
+ROUNDS = 4  # Of learning the prior. Twice as many lower the squared error by under 5%.
 
 
 class PlateBayes(Untrained):
@@ -36,6 +42,7 @@ class PlateBayes(Untrained):
             wells = plate if len(filled) == len(plate.samples) else plate.take(filled)
             for moment, values in zip(moments, self._estimate(wells), strict=True):
                 moment[filled] = values.reshape(*wells.shape, 2)
+            moments[0] = np.clip(moments[0], *_bead_range(plate))
         moments[:, plate.counts == 0] = np.nan
         return with_errors(plate, moments[0], np.sqrt(moments[1]))
 
@@ -49,13 +56,19 @@ class PlateBayes(Untrained):
             return estimate.mean, estimate.variance
         prior = first_prior(estimate)
         widening = np.zeros(len(plate.genes), np.float32)
-        for low_rank in ROUNDS:
+        for done in range(ROUNDS):
             estimate = posterior(cells, prior.centre, prior.scale, widening)
-            prior = next_prior(prior, estimate, low_rank=low_rank)
+            prior = next_prior(prior, estimate, low_rank=done > 0)
             widening = _widening(widening, estimate)
         estimate = posterior(cells, prior.centre, prior.scale, widening)
-        self.debug = prior, noise, widening, cells
-        return estimate.mean, estimate.variance
+        return unshrunk(prior, estimate)
+
+
+def _bead_range(plate: Plate) -> Singles:
+    """Each cell's dimmest and brightest bead. No prior takes a value beyond them."""
+    ends = np.take(plate.intensities, [plate.offsets[:-1], plate.offsets[1:] - 1], mode="clip")
+    levels: Singles = np.log2(np.maximum(ends, 1), dtype=np.float32)
+    return levels.reshape(2, *plate.shape, 1)
 
 
 def _pooled(plate: Plate, well: int) -> Floats:
@@ -67,7 +80,7 @@ def _pooled(plate: Plate, well: int) -> Floats:
 def _survey(plate: Plate, pooled: list[Floats], brightness: Singles) -> tuple[Noise, Singles]:
     """The noise, and what to expect of each cell, from a first look at a few typical wells."""
     count = min(SAMPLED_WELLS, len(brightness))
-    # Ranked by their beads' sum, which does not depend on the order of the wells.
+    # Chosen by brightness, so that the order of the wells does not matter.
     ranked = np.argsort(brightness, kind="stable")
     chosen = ranked[(np.arange(1, count + 1) * len(ranked)) // (count + 1)]
     sample = plate.take(chosen)
@@ -80,6 +93,8 @@ def _survey(plate: Plate, pooled: list[Floats], brightness: Singles) -> tuple[No
     noise = learn_noise(beads, np.where(sure, peaks, 0).astype(np.float64))
     levels, offsets = median_polish(estimate.mean - brightness[chosen, None])
     expected[..., :2] = levels.reshape(-1, 2) + (brightness + offsets.mean())[:, None, None]
+    level, expected[..., 3] = contamination(beads, brightness[chosen])
+    expected[..., 2] = level + brightness[:, None]
     return noise, expected
 
 

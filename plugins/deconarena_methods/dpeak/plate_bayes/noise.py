@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from deconarena.tasks.dpeak.normalise import MAD_TO_SD
 from deconarena.tasks.dpeak.plate import HIGH_SHARE
 from deconarena_methods.dpeak.beads import BINS_PER_LOG2, Beads, Floats, pooled_density
-from deconarena_methods.dpeak.plate_bayes.likelihood import Singles
+from deconarena_methods.dpeak.plate_bayes.compiled import Singles
 
 LEVELS = np.arange(25)
 GRID = np.linspace(-12, 12, 241)  # Distances from a peak, in widths.
 SPACING = GRID[1] - GRID[0]
 FAR_APART = 5.0  # Widths.
-FLAT = 0.15 / 16  # The density of strays unlike the well's beads: 15% of them, over 16 log2.
+UNLIKE = 0.15  # The share of strays that resemble no beads of the well, and spread over 16 log2.
 # What is assumed counts as this many beads, so that a plate with few clear cells keeps it.
 ASSUMED_BEADS = 300
 MOST_BEADS = 60_000
+BELOW = 1.5  # Log2 under a cell's median, where contamination is looked for.
+LEAST_LOW_SHARE = 0.23  # Three SDs under a third, on the most uneven of three real plates.
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,15 @@ class Noise:
 
     def background(self, values: Floats) -> Floats:
         """The density of strays by bin, relative to the peaks', in a well with these beads."""
-        return self.strays / (1 - self.strays) * (0.85 * pooled_density(values) + FLAT)
+        density = (1 - UNLIKE) * pooled_density(values) + UNLIKE / 16
+        return self.strays / (1 - self.strays) * density
 
 
-# Published widths (Qiu and others, 2020) as a robust SD, and a peak close to Student's t(7).
+# Widths that follow the curve of Qiu and others (2020), and a peak with tails like Student's t(7).
 ASSUMED = Noise(
-    np.minimum(0.2 + 5.3 * np.exp2(-0.75 * LEVELS), 1.0), np.array([-1.2, -1.2, -3.8, -3.8, 0]), 0.025
+    np.minimum(0.2 + 5.3 * np.exp2(-0.75 * LEVELS), 1.0),
+    np.array([-1.2, -1.2, -3.8, -3.8, 0]),
+    0.025,
 )
 
 
@@ -58,7 +64,8 @@ def learn_noise(wells: list[Beads], peaks: Floats) -> Noise:
     clear = gap > FAR_APART * np.interp(peaks, LEVELS, ASSUMED.widths).mean(axis=-1)
     counts = np.stack([beads.counts for beads in wells])
     clear &= counts > 0
-    clear.flat[np.flatnonzero(clear)[np.arange(clear.sum()) % (1 + counts[clear].sum() // MOST_BEADS) > 0]] = False
+    every = 1 + counts[clear].sum() // MOST_BEADS
+    clear &= (clear.cumsum().reshape(clear.shape) - 1) % every == 0
     if not clear.any():
         return ASSUMED
     pooled = np.concatenate([beads.values for beads in wells])
@@ -83,10 +90,33 @@ def learn_noise(wells: list[Beads], peaks: Floats) -> Noise:
     return Noise(widths, form, strays)
 
 
+def contamination(wells: list[Beads], brightness: Singles) -> tuple[Floats, Floats]:
+    """For each barcode, the level (less a well's brightness) and share of a third population.
+
+    That is a dim cloud which nearly every well has, and which is clearly too small to be the low
+    gene. Left out of the model, it is taken for that gene wherever the two peaks overlap.
+    """
+    dim, depths, levels = [], [], []
+    for beads, offset in zip(wells, brightness, strict=True):
+        starts, medians = beads.offsets[:-1], np.nan_to_num(beads.medians())
+        stops = beads.search(medians[:, None] - BELOW)[:, 0]
+        level = np.nan_to_num(beads.between(starts, stops))
+        dim.append(stops - starts)
+        depths.append(np.where(stops > starts, medians - level, 0))
+        levels.append(level - offset)
+    counts = np.stack([beads.counts for beads in wells])
+    total = np.maximum(counts.sum(axis=0), 1)
+    share = np.sum(dim, axis=0) / total
+    # A peak that the border cuts through has its dim side just below the border.
+    apart = (np.array(depths) > BELOW + 0.8) & (np.array(dim) > ASSUMED.strays * counts)
+    found = (apart.mean(axis=0) >= 0.8) & (share + 2 * np.sqrt(share / total) < LEAST_LOW_SHARE)
+    return np.median(levels, axis=0), np.where(found, share, 0)
+
+
 def _widths(values: Floats, levels: Floats) -> Floats:
     """The assumed curve, scaled to the beads' robust SD: as a whole, then level by level."""
     level = np.where(np.abs(values - levels[0]) < np.abs(values - levels[1]), *levels)
-    spread = 1.4826 * np.abs(values - level) / np.interp(level, LEVELS, ASSUMED.widths)
+    spread = MAD_TO_SD * np.abs(values - level) / np.interp(level, LEVELS, ASSUMED.widths)
     overall, knots = max(float(np.median(spread)), 0.1), np.rint(level)
     factors = np.ones(len(LEVELS))
     for knot in LEVELS:
@@ -115,7 +145,9 @@ def _fit_form(form: Floats, seen: Floats) -> Floats:
     nudge = 1e-4
     for _ in range(3):
         masses = _masses(form)
-        scores = np.log([_masses(form + nudge * unit) / masses for unit in np.eye(len(form))]) / nudge
+        scores = (
+            np.log([_masses(form + nudge * unit) / masses for unit in np.eye(len(form))]) / nudge
+        )
         information = (scores * masses) @ scores.T + 1e-4 * np.eye(len(form))
         step = np.linalg.solve(information, scores @ seen / seen.sum())
         form = form + step / max(1, np.abs(step).max())

@@ -1,19 +1,19 @@
 """Each gene's posterior: a cell's candidates averaged under a heavy-tailed prior."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numba import njit
+from numpy import float32
 
 from deconarena.tasks.dpeak.plate import HIGH_SHARE
 from deconarena_methods.dpeak.beads import Ints, in_threads
+from deconarena_methods.dpeak.plate_bayes.compiled import Numbers, Singles, inlined, kernel
 from deconarena_methods.dpeak.plate_bayes.likelihood import (
-    FAST,
     LEVEL,
     LOG_MASS,
     VARIANCE,
     WIDER,
-    Singles,
 )
 
 # The prior is Student's t with three degrees of freedom. Its pull fades with distance, so a gene
@@ -21,7 +21,8 @@ from deconarena_methods.dpeak.plate_bayes.likelihood import (
 FREEDOM = 3.0
 WIDTH_INFORMATION = 1.2  # What one bead says of its peak's log width, for tails like t(5)'s.
 CELL_WIDTH_SD = 0.07  # How far one peak's log width strays from its gene's.
-WELLS_A_TASK = 24
+HOPELESS = 40.0  # A fall in log likelihood that no prior makes up for.
+WELLS_A_TASK = 48
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Posterior:
-    """Moments for wells x (high and low gene of each barcode in turn). NaN in empty cells.
+    """Moments for wells x (each barcode's high and low gene). An empty cell has its prior's.
 
     Attributes:
         wider: The slope of the log evidence by the gene's log width.
@@ -50,84 +51,110 @@ class Posterior:
 
 def posterior(cells: Candidates, centre: Singles, scale: Singles, widening: Singles) -> Posterior:
     """Apply a prior (wells x genes), with each gene's peak wider by `exp(widening)`."""
-    moments = np.empty((4, *centre.shape), np.float32)
+    moments = np.empty((len(centre), 4, centre.shape[1]), np.float32)
 
     def work(task: int) -> None:
         for well in range(len(centre))[task * WELLS_A_TASK : (task + 1) * WELLS_A_TASK]:
             prior = centre[well], scale[well], widening
-            _average(cells.tables[well], cells.ends[well], cells.counts[well], *prior, moments, well)
+            _average(
+                cells.tables[well], cells.ends[well], cells.counts[well], *prior, moments[well]
+            )
 
     in_threads(work, -(-len(centre) // WELLS_A_TASK))
-    return Posterior(*moments)
+    return Posterior(*moments.swapaxes(0, 1))
 
 
-@njit(**FAST)
+@kernel
 def _average(
     table: Singles,
     ends: Ints,
     counts: Ints,
-    centre: Singles,
-    scale: Singles,
+    centres: Singles,
+    scales: Singles,
     widening: Singles,
     moments: Singles,
-    well: int,
 ) -> None:
+    """Fill `moments` (the fields of `Posterior` x genes) for one well."""
     start = 0
     for cell in range(len(ends)):
-        stop, h, l = ends[cell], 2 * cell, 2 * cell + 1  # noqa: E741
-        firm_h = WIDTH_INFORMATION * HIGH_SHARE * counts[cell]
-        firm_l = WIDTH_INFORMATION * (1 - HIGH_SHARE) * counts[cell]
-        # A peak's own log width is integrated out, in a quadratic model of the likelihood.
-        give_h, give_l = 1 / (firm_h + CELL_WIDTH_SD**-2), 1 / (firm_l + CELL_WIDTH_SD**-2)
-        most = -1e30
-        for row in range(start, stop):
+        high, low = 2 * cell, 2 * cell + 1
+        prior_h = _given(centres[high], scales[high], widening[high], HIGH_SHARE * counts[cell])
+        prior_l = _given(centres[low], scales[low], widening[low], (1 - HIGH_SHARE) * counts[cell])
+        most = float32(-1e30)
+        for row in range(start, ends[cell]):
             most = max(most, table[row, LOG_MASS])
-        total = mean_h = mean_l = square_h = square_l = 0.0
-        wider_h = wider_l = wider2_h = wider2_l = 0.0
-        for row in range(start, stop):
-            slope_h = table[row, WIDER] - firm_h * widening[h]
-            slope_l = table[row, WIDER + 1] - firm_l * widening[l]
-            log_mass = table[row, LOG_MASS] - most
-            log_mass += widening[h] * table[row, WIDER] + widening[l] * table[row, WIDER + 1]
-            log_mass += (give_h * min(slope_h**2, 9 * firm_h) + give_l * min(slope_l**2, 9 * firm_l)) / 2
-            if log_mass < -40:
-                continue
-            fit_h, at_h, var_h = _meet(table[row, LEVEL], table[row, VARIANCE], centre[h], scale[h])
-            fit_l, at_l, var_l = _meet(
-                table[row, LEVEL + 1], table[row, VARIANCE + 1], centre[l], scale[l]
-            )
-            weight = np.exp(min(log_mass, 500)) * fit_h * fit_l
-            total += weight
-            mean_h += weight * at_h
-            mean_l += weight * at_l
-            square_h += weight * (at_h * at_h + var_h)
-            square_l += weight * (at_l * at_l + var_l)
-            wider_h += weight * slope_h
-            wider_l += weight * slope_l
-            wider2_h += weight * slope_h * slope_h
-            wider2_l += weight * slope_l * slope_l
-        for gene, mean, square, wider, wider2, firm, give in (
-            (h, mean_h, square_h, wider_h, wider2_h, firm_h, give_h),
-            (l, mean_l, square_l, wider_l, wider2_l, firm_l, give_l),
-        ):
-            if total > 0:
-                passed = 1 - firm * give  # The part of a slope that the peak's own width leaves.
-                moments[0, well, gene] = mean / total
-                moments[1, well, gene] = square / total - (mean / total) ** 2
-                moments[2, well, gene] = passed * wider / total
-                moments[3, well, gene] = passed * (firm - passed * (wider2 / total - (wider / total) ** 2))
-            else:
-                moments[0, well, gene] = centre[gene]
-                moments[1, well, gene] = scale[gene] ** 2
-                moments[2, well, gene] = moments[3, well, gene] = 0
-        start = stop
+        total = 0.0
+        sums_h = sums_l = (0.0, 0.0, 0.0, 0.0)
+        for row in range(start, ends[cell]):
+            if table[row, LOG_MASS] > most - HOPELESS:
+                high_fit = _meet(
+                    table[row, LEVEL], table[row, VARIANCE], table[row, WIDER], prior_h
+                )
+                low_fit = _meet(
+                    table[row, LEVEL + 1], table[row, VARIANCE + 1], table[row, WIDER + 1], prior_l
+                )
+                log_mass = table[row, LOG_MASS] - most + high_fit[0] + low_fit[0]
+                mass = np.exp(min(max(log_mass, float32(-80)), float32(80)))
+                weight = np.float64(mass) * high_fit[1] * low_fit[1]
+                total += weight
+                sums_h, sums_l = _tally(sums_h, weight, high_fit), _tally(sums_l, weight, low_fit)
+        _finish(sums_h, total, prior_h, moments, high)
+        _finish(sums_l, total, prior_l, moments, low)
+        start = ends[cell]
 
 
-@njit(inline="always", **FAST)
-def _meet(level: float, variance: float, centre: float, scale: float) -> tuple[float, float, float]:
-    """The evidence, mean and variance of a Gaussian under a Student-t prior, nearly."""
-    distance, inverse = np.float64(level - centre), 1 / np.float64(scale * scale + variance)
-    stretch = FREEDOM + distance * distance * inverse
-    prior = scale * scale * stretch / (FREEDOM + 1)
-    pull = variance / (variance + prior)
-    return np.sqrt(inverse) / (stretch * stretch), level - pull * distance, pull * prior
+@inlined
+def _given(centre: Any, scale: Any, widening: Any, beads: float) -> Numbers:
+    """A gene's prior, the precision that its beads give its log width, and the variance left."""
+    firmness = WIDTH_INFORMATION * beads
+    return (
+        centre,
+        scale * scale,
+        widening,
+        float32(firmness),
+        float32(1 / (firmness + CELL_WIDTH_SD**-2)),
+    )
+
+
+@inlined
+def _meet(level: Any, variance: Any, wider: Any, given: Numbers) -> Numbers:
+    """One gene of a candidate under its prior.
+
+    Returns:
+        The log evidence from its width, the evidence from its level, its posterior distance from
+        the prior's centre and variance, and the slope of the evidence by its log width.
+    """
+    centre, spread, widening, firmness, slack = given
+    # The peak's own log width is integrated out, in a quadratic model of the likelihood that
+    # is trusted to three standard errors.
+    slope = wider - firmness * widening
+    gain = widening * wider + slack * min(slope * slope, float32(9) * firmness) / float32(2)
+    # Student's t is a Gaussian whose variance stretches with the distance from its centre.
+    distance, inverse = level - centre, float32(1) / (spread + variance)
+    stretch = float32(FREEDOM) + distance * distance * inverse
+    local = spread * stretch * float32(1 / (FREEDOM + 1))
+    kept = local / (variance + local)
+    return gain, np.sqrt(inverse) / (stretch * stretch), kept * distance, kept * variance, slope
+
+
+@inlined
+def _tally(sums: Any, weight: float, fit: Numbers) -> Any:
+    _, _, distance, variance, slope = fit
+    return (
+        sums[0] + weight * distance,
+        sums[1] + weight * distance * distance + weight * variance,
+        sums[2] + weight * slope,
+        sums[3] + weight * slope * slope,
+    )
+
+
+@inlined
+def _finish(sums: Numbers, total: float, given: Numbers, moments: Singles, gene: int) -> None:
+    centre, spread, _, firmness, slack = given
+    inverse = 1 / total if total > 0 else 0.0
+    distance, slope = sums[0] * inverse, sums[2] * inverse
+    passed = 1 - firmness * slack  # The part of a slope that the peak's own width leaves.
+    moments[0, gene] = centre + distance
+    moments[1, gene] = sums[1] * inverse - distance * distance if total > 0 else spread
+    moments[2, gene] = passed * slope
+    moments[3, gene] = passed * (firmness - passed * (sums[3] * inverse - slope * slope))

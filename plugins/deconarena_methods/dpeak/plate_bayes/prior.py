@@ -8,29 +8,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconarena_methods.dpeak.plate_bayes.likelihood import Singles
+from deconarena_methods.dpeak.plate_bayes.compiled import Singles
 from deconarena_methods.dpeak.plate_bayes.posterior import FREEDOM, Posterior
 
+MAD_TO_SCALE = 1.3  # For Student's t with three degrees of freedom.
 CLIP = 3.0  # Scales. A value further than this from its centre counts as if it were this far.
-TYPICAL_COUNT = 4  # A typical gene's or well's scale counts as this many values of each one's own.
+TYPICAL_COUNT = 6  # A typical gene's or well's scale counts as this many values of each one's own.
 FINEST = 0.03  # Log2. No gene is expected more closely than this.
+RUSH = 0.9  # Plain expectation maximisation has 0.5, and takes more rounds to the same scales.
 MOST_LEVERAGE = 0.9
+MOST_LOST = 0.5  # Beyond this share, restoring variance would mostly magnify noise.
 
 
 @dataclass(frozen=True)
 class Prior:
-    """Student-t priors on log2 levels: `centre` is wells x genes, and `fitted` is the same
-    model with each value's own part left in."""
+    """Student-t priors on log2 levels. `centre` is wells x genes."""
 
     centre: Singles
-    fitted: Singles
     well_scale: Singles
     gene_scale: Singles
 
     @property
     def scale(self) -> Singles:
         """Wells x genes."""
-        return np.maximum(self.well_scale[:, None] * self.gene_scale, np.float32(FINEST))
+        scale: Singles = np.maximum(self.well_scale[:, None] * self.gene_scale, FINEST)
+        return scale
 
 
 def median_polish(levels: Singles) -> tuple[Singles, Singles]:
@@ -43,9 +45,9 @@ def first_prior(estimate: Posterior) -> Prior:
     """Levels, offsets and scales by medians, which wrongly oriented wells do not sway."""
     levels, offsets = median_polish(estimate.mean)
     centre = offsets[:, None] + levels
-    distance = np.abs(estimate.mean - centre) + np.sqrt(estimate.variance) / 2
-    gene_scale = 1.3 * _median(distance.T) + np.float32(FINEST)
-    return Prior(centre, centre, 1.3 * _median(distance / gene_scale) + 0.1, gene_scale)
+    distance = (np.abs(estimate.mean - centre) + np.sqrt(estimate.variance) / 2).astype(np.float32)
+    gene_scale: Singles = MAD_TO_SCALE * _median(distance.T) + np.float32(FINEST)
+    return Prior(centre, MAD_TO_SCALE * _median(distance / gene_scale) + 0.1, gene_scale)
 
 
 def next_prior(prior: Prior, estimate: Posterior, *, low_rank: bool) -> Prior:
@@ -62,7 +64,6 @@ def next_prior(prior: Prior, estimate: Posterior, *, low_rank: bool) -> Prior:
         shared, well_leverage, gene_leverage = _low_rank(residual / unit, noise)
         residual -= shared * unit
         well_share, gene_share = well_share + well_leverage, gene_share + gene_leverage
-    fitted = values - residual
     residual /= 1 - np.minimum(well_share, MOST_LEVERAGE)[:, None]
     residual /= 1 - np.minimum(gene_share, MOST_LEVERAGE)
     centre = values - residual
@@ -72,11 +73,24 @@ def next_prior(prior: Prior, estimate: Posterior, *, low_rank: bool) -> Prior:
     squares *= (FREEDOM + 1) / (FREEDOM + squares)
     wells, genes = squares.shape
     by_gene = squares.mean(axis=0)
-    gene_scale = _towards_typical(prior.gene_scale * by_gene ** RUSH, wells)
-    well_scale = _towards_typical(prior.well_scale * (squares @ (1 / by_gene) / genes) ** RUSH, genes)
-    return Prior(centre, fitted, well_scale, gene_scale)
+    gene_scale = _towards_typical(prior.gene_scale * by_gene**RUSH, wells)
+    well_scale = _towards_typical(
+        prior.well_scale * (squares @ (1 / by_gene) / genes) ** RUSH, genes
+    )
+    return Prior(centre, well_scale, gene_scale)
 
-RUSH = 0.9
+
+def unshrunk(prior: Prior, estimate: Posterior) -> tuple[Singles, Singles]:
+    """Estimates that differ between wells as much as the truth does, and their squared errors.
+
+    Posterior means lie closer to the prior's centre than the truth, which would make replicates
+    agree too well. Each is moved out until the variance that it lost is back (Louis, 1984).
+    """
+    scale, surprise = prior.scale, estimate.mean - prior.centre
+    spread = (FREEDOM * scale**2 + surprise**2) / (FREEDOM + 1)
+    lost = np.minimum(estimate.variance / spread, MOST_LOST)
+    shift = np.clip(surprise, -2 * scale, 2 * scale) * (1 / np.sqrt(1 - lost) - 1)
+    return estimate.mean + shift, estimate.variance + shift**2
 
 
 def _low_rank(values: Singles, noise: float) -> tuple[Singles, Singles, Singles]:
@@ -96,7 +110,9 @@ def _low_rank(values: Singles, noise: float) -> tuple[Singles, Singles, Singles]
 
 def _towards_typical(scales: Singles, count: int) -> Singles:
     typical = _median(scales[None])
-    moved: Singles = np.sqrt((count * scales**2 + TYPICAL_COUNT * typical**2) / (count + TYPICAL_COUNT))
+    moved: Singles = np.sqrt(
+        (count * scales**2 + TYPICAL_COUNT * typical**2) / (count + TYPICAL_COUNT)
+    )
     return moved
 
 
