@@ -85,3 +85,9 @@ def test_runtime_is_a_ratio_so_a_slower_machine_passes(gated, tmp_path):
 
     assert verdicts({"exact": 1, "noisy": 5}, {"exact": 4, "noisy": 20}) == "ok"
     assert verdicts({"exact": 4, "noisy": 20}, {"exact": 1, "noisy": 20}) == "slower"
+
+
+def test_data_that_another_processor_rounds_differently_is_still_comparable(gated):
+    gated()
+    assert gated(extra="cohort = partial(cohort, shift=1e-13)\n")[0]
+    assert not gated(extra="cohort = partial(cohort, shift=0.1)\n")[0]

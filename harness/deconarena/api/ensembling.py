@@ -17,6 +17,7 @@ from deconarena.contract.registry import Plugin, Registry
 from deconarena.contract.settings import parse
 from deconarena.errors import InputError, unknown_name
 from deconarena.runner.folder import RunFolder
+from deconarena.runner.jobs import at_odds
 from deconarena.runner.session import DEFAULT_TIMEOUT, Resources, ranking_metric, run_jobs
 
 log = logging.getLogger(__name__)
@@ -96,13 +97,12 @@ def _members(board: pd.DataFrame, wanted: Sequence[str]) -> dict[str, list[str]]
 
 def _joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """The run's jobs with the new ones, which must have met the same data and done as well."""
-    both = old.merge(new, on=[*_SPLIT, "method"], suffixes=("", "_now"))
-    changed = both[(both["data"] != both["data_now"]) | (both["truth"] != both["truth_now"])]
-    if len(changed):
+    for dataset in at_odds(pd.concat([old, new])):
         raise InputError(
-            f"{changed['dataset'].iloc[0]} is not the data that this run saw. Give the --reference "
-            "and --plugin options that it had, or run it again"
+            f"{dataset} is not the data that this run saw. Give the --reference and --plugin "
+            "options that it had, or run it again"
         )
+    both = old.merge(new, on=[*_SPLIT, "method"], suffixes=("", "_now"))
     for job in both[(both["status"] == "ok") & (both["status_now"] != "ok")].itertuples():
         raise InputError(f"{job.method} no longer runs on {job.dataset}: {job.message_now}")
     return pd.concat([old, new]).drop_duplicates([*_SPLIT, "method"], keep="last")

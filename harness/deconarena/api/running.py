@@ -18,6 +18,7 @@ from deconarena.contract.settings import parse
 from deconarena.errors import InputError, some
 from deconarena.formats.atomic import replacing
 from deconarena.runner.folder import RunFolder
+from deconarena.runner.jobs import at_odds
 from deconarena.runner.session import DEFAULT_TIMEOUT, Resources, describe, run_jobs
 
 log = logging.getLogger(__name__)
@@ -105,10 +106,11 @@ def merge(run: str | os.PathLike[str], *, plugins: Iterable[Plugin] = ()) -> pd.
     if absent := sorted(set(range(1, count + 1)) - {m["shard"][0] for m in done}):
         raise InputError(f"{folder.path}: shards {some(absent)} of {count} have not finished")
     rows = pd.concat([shard.table("jobs") for shard in shards], ignore_index=True)
-    split = ["dataset", "split", "seed"]
-    if len(rows.drop_duplicates(split)) != len(rows.drop_duplicates([*split, "data", "truth"])):
-        raise InputError(f"{folder.shards}: its shards ran on different data; run them again")
-    rows = rows.drop_duplicates([*split, "method"], ignore_index=True)
+    if odd := at_odds(rows):
+        raise InputError(
+            f"{folder.shards}: its shards ran on different data for {some(odd)}; run them again"
+        )
+    rows = rows.drop_duplicates(["dataset", "split", "seed", "method"], ignore_index=True)
     with folder.writing():
         folder.outdate()
         for shard in shards:

@@ -16,6 +16,7 @@ from deconarena.contract.records import Metric
 from deconarena.contract.registry import Plugin, Registry
 from deconarena.errors import InputError, some, unknown_name
 from deconarena.formats.atomic import replacing, write_text
+from deconarena.formats.fingerprint import ROUNDING
 from deconarena.formats.parquet import read_parquet
 from deconarena.runner.folder import RunFolder
 from deconarena.runner.messages import FAILURES
@@ -26,7 +27,7 @@ COLUMNS = ["task", "method", "verdict", "metric", "baseline", "now", "detail"]
 #: A change counts only past this many standard errors of the seeds.
 _STANDARD_ERRORS = 2
 #: A change this small is rounding, even from a baseline of zero.
-_ROUNDING = 1e-9
+_NOTHING = 1e-9
 #: Start-up and the machine's other work move a job's time by about this many seconds.
 _JITTER = 1.0
 
@@ -103,8 +104,14 @@ def _changed_data(
 ) -> list[str]:
     """The task's datasets that differ from the baseline's, and any that the run has lost."""
     own = dict.fromkeys(jobs.loc[jobs["task"] == task, "dataset"])
-    differing = [name for name in own if before["data"].get(name) != now["data"].get(name)]
-    return [*differing, *(name for name in before["data"] if name not in now["data"])]
+    old, new = before["sketches"], now["sketches"]
+
+    def same(name: str) -> bool:
+        return old.get(name, {}).keys() == new[name].keys() and all(
+            abs(old[name][split] - sketch) <= ROUNDING for split, sketch in new[name].items()
+        )
+
+    return [*(name for name in own if not same(name)), *(name for name in old if name not in new)]
 
 
 def _standing(
@@ -124,9 +131,9 @@ def _standing(
         detail = f"the data, splits or seeds differ from the baseline's: {some(changed)}"
         return {"verdict": "not comparable", "detail": detail}
     lost_rank = pd.isna(now["rank"]) and not pd.isna(before["rank"])
-    if now["covered"] < before["covered"] - _ROUNDING or lost_rank:
+    if now["covered"] < before["covered"] - _NOTHING or lost_rank:
         return {"verdict": "vanished", "detail": now["note"]}
-    if now["covered"] > before["covered"] + _ROUNDING:
+    if now["covered"] > before["covered"] + _NOTHING:
         return {"verdict": "not comparable", "detail": "it covers more than in the baseline"}
     return None
 
@@ -140,7 +147,7 @@ def _accuracy(
         return {"verdict": "ok", "detail": now["note"]}
     old, new = before[name], now.get(name, math.nan)
     noise = _STANDARD_ERRORS * math.hypot(*(_or_zero(row["seed_error"]) for row in (before, now)))
-    allowed = max(tolerance * abs(old), noise, _ROUNDING)
+    allowed = max(tolerance * abs(old), noise, _NOTHING)
     change = metrics[name].loss(new) - metrics[name].loss(old)
     verdict = "better" if change < -allowed else "ok" if change <= allowed else "worse"
     detail = "" if verdict == "ok" else f"changed by {new - old:+.4g}; {allowed:.4g} is allowed"

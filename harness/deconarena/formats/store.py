@@ -6,7 +6,6 @@ dataclasses marked `@storable`.
 """
 
 import dataclasses
-import hashlib
 import json
 import os
 from pathlib import Path, PurePath
@@ -20,9 +19,11 @@ from numpy.typing import NDArray
 
 from deconarena.errors import InputError
 from deconarena.formats.atomic import replacing
+from deconarena.formats.fingerprint import Fingerprint
 
 FORMAT_VERSION = 1
 
+Memo = dict[int, tuple[object, Fingerprint]]
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
 _COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
@@ -71,10 +72,15 @@ def header(path: str | os.PathLike[str]) -> dict[str, Any]:
         return dict(json.loads(file.metadata()["header"]))
 
 
-def digest(value: object, memo: dict[int, tuple[object, str]] | None = None) -> str:
-    """A checksum of a storable value's content. A shared `memo` hashes each record once."""
-    encoder = _Encoder({} if memo is None else memo)
-    return encoder.digest(encoder.encode(value))
+def digest(value: object) -> str:
+    """A checksum of a storable value's content."""
+    return fingerprint(value, {}).exact
+
+
+def fingerprint(value: object, memo: Memo) -> Fingerprint:
+    """The fingerprint of a storable value. A shared `memo` goes through each record once."""
+    encoder = _Encoder(memo)
+    return Fingerprint(encoder.encode(value), encoder.arrays, encoder.records)
 
 
 def _opened(path: str | os.PathLike[str]) -> Any:
@@ -93,18 +99,12 @@ def _opened(path: str | os.PathLike[str]) -> Any:
 
 
 class _Encoder:
-    """Turns a value into JSON, putting its arrays aside. With a memo, records become digests."""
+    """Turns a value into JSON, putting its arrays aside. With a memo, its records too."""
 
-    def __init__(self, memo: dict[int, tuple[object, str]] | None = None) -> None:
+    def __init__(self, memo: Memo | None = None) -> None:
         self.arrays: list[NDArray[Any]] = []
+        self.records: list[Fingerprint] = []
         self.memo = memo
-
-    def digest(self, structure: object) -> str:
-        total = hashlib.sha256(json.dumps(structure).encode())
-        for array in self.arrays:
-            total.update(f"{array.dtype}{array.shape}".encode())
-            total.update(array.reshape(-1).view(np.uint8).data)
-        return total.hexdigest()[:32]
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -141,8 +141,10 @@ class _Encoder:
         if id(value) not in self.memo:
             inner = _Encoder(self.memo)
             # The memo holds the value so that its id is not handed to another object.
-            self.memo[id(value)] = value, inner.digest(inner._fields(value))
-        return ["digest", self.memo[id(value)][1]]
+            found = Fingerprint(inner._fields(value), inner.arrays, inner.records)
+            self.memo[id(value)] = value, found
+        self.records.append(self.memo[id(value)][1])
+        return ["record"]
 
     def _fields(self, value: Any) -> Any:
         if hasattr(value, "to_stored"):

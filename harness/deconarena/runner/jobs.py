@@ -17,6 +17,7 @@ from deconarena.contract.plugins import Entry
 from deconarena.contract.records import Method
 from deconarena.contract.settings import Spec
 from deconarena.formats import store
+from deconarena.formats.fingerprint import ROUNDING
 from deconarena.runner.messages import Outcome
 from deconarena.runner.sources import ABSENT, mark
 from deconarena.runner.splits import Recipe, stable_seed
@@ -59,7 +60,7 @@ class Entrant:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A split under one seed, reduced to its names and the checksums of its data and truth."""
+    """A split under one seed, reduced to its names and the fingerprints of its data and truth."""
 
     recipe: Recipe
     seed: int
@@ -69,6 +70,8 @@ class Case:
     study: str
     data: str
     truth: str
+    outline: str
+    sketch: float
 
     @cached_property
     def job_seed(self) -> int:
@@ -124,6 +127,8 @@ class Job:
             "key": self.key,
             "data": case.data,
             "truth": case.truth,
+            "outline": case.outline,
+            "sketch": case.sketch,
             "log": self.log,
         }
 
@@ -132,6 +137,14 @@ def table(jobs: Iterable[Job]) -> pd.DataFrame:
     """The jobs as `jobs.parquet` holds them."""
     numbers = dict.fromkeys(("fit_seconds", "predict_seconds", "peak_mb"), float)
     return pd.DataFrame([job.row() for job in jobs]).astype(numbers)
+
+
+def at_odds(rows: pd.DataFrame) -> list[str]:
+    """The datasets in which jobs on one split met different data, rounding aside."""
+    splits = rows.groupby(["dataset", "split", "seed"], sort=False)
+    spread = splits["sketch"].max() - splits["sketch"].min()
+    odd = (splits["outline"].nunique() > 1) | (spread > ROUNDING)
+    return list(dict.fromkeys(odd.index[odd].get_level_values("dataset")))
 
 
 def sent(record: object) -> str:

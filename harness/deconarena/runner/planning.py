@@ -67,7 +67,7 @@ class Planner:
     def __init__(self, folder: RunFolder, limits: Limits) -> None:
         self.folder, self.limits = folder, limits
         self._marks = Marks()
-        self._digests: dict[int, tuple[object, str]] = {}
+        self._prints: store.Memo = {}
         self._unavailable: dict[Download, str | None] = {}
         self._made: dict[tuple[str, str, int], dict[str, Job]] = {}
         self._checked: set[tuple[str, str]] = set()
@@ -107,12 +107,12 @@ class Planner:
         """The jobs of one split, which is refused if it leaks."""
         if not methods:
             return []
-        split, memo = recipe.make(), dict(self._digests)
-        data = store.digest([split.train, split.test.input], memo)
-        truth = store.digest(split.test.truth, memo)
-        case = Case(
-            recipe, seed, split.name, split.part, split.serves, split.test.study, data, truth
-        )
+        split, memo = recipe.make(), dict(self._prints)
+        data = store.fingerprint([split.train, split.test.input], memo).exact
+        truth = store.fingerprint(split.test.truth, memo).exact
+        whole = store.fingerprint([split.train, split.test.input, split.test.truth], memo)
+        names = split.name, split.part, split.serves, split.test.study
+        case = Case(recipe, seed, *names, data, truth, whole.outline, whole.sketch)
         # A dataset's own validation split may serve several test splits, and is run once.
         made = self._made.setdefault((recipe.dataset, split.name, seed), {})
         jobs = [Job(case, entrant) for entrant in methods if entrant.label not in made]
@@ -162,8 +162,7 @@ class Planner:
     def _digest_once(self, parts: Iterable[object]) -> None:
         """Hash loaded data once, however many splits hold it."""
         for part in parts:
-            if id(part) not in self._digests:
-                store.digest(part, self._digests)
+            store.fingerprint(part, self._prints)
 
     def _skipped(self, job: Job, split: Split) -> Outcome | None:
         method = job.entrant.method

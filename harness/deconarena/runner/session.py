@@ -122,15 +122,18 @@ def run_jobs(
 
 def describe(suite: Suite, jobs: pd.DataFrame, role: str) -> dict[str, Any]:
     """The facts that `run.json` and each table's metadata hold."""
-    scored = defaultdict(set)
-    for job in jobs[jobs["role"] == role].itertuples(index=False):
-        scored[job.dataset].add((job.seed, job.split, job.data, job.truth))
+    exact, rounded = defaultdict(list), defaultdict(list)
+    splits = jobs[jobs["role"] == role].drop_duplicates(["dataset", "seed", "split"])
+    for job in splits.sort_values(["seed", "split"], kind="stable").itertuples(index=False):
+        exact[job.dataset].append([job.seed, job.split, job.data, job.truth])
+        rounded[job.dataset].append([f"{job.seed}/{job.split}/{job.outline}", job.sketch])
     return {
         "suite": dataclasses.asdict(suite),
         "role": role,
         "versions": provenance.versions(),
         "machine": provenance.machine(),
-        "data": {name: store.digest(sorted(splits)) for name, splits in scored.items()},
+        "data": {name: store.digest(own) for name, own in exact.items()},
+        "sketches": {name: dict(own) for name, own in rounded.items()},
     }
 
 

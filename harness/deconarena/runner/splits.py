@@ -142,14 +142,14 @@ def _folds(
 
     def make(fold: int) -> Split:
         rest, held = (cohort.take(np.flatnonzero(side)) for side in (folds != fold, folds == fold))
-        references = [_without_donors(reference, held) for reference in pool.references]
+        references = [without_donors(reference, held) for reference in pool.references]
         train = Training([rest, *pool.cohorts], [r for r in references if r is not None])
         return Split(f"fold{fold + 1}", train, held)
 
     return [partial(make, fold) for fold in range(folds.max() + 1)]
 
 
-def _without_donors(reference: Any, held: Cohort) -> Any:
+def without_donors(reference: Any, held: Cohort) -> Any:
     """A reference less the cells of its own study's held-out donors; None if that is all of it."""
     if getattr(reference, "donors", None) is None or reference.study != held.study:
         return reference
