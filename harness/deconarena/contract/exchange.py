@@ -80,6 +80,8 @@ class Exchange:
 
     #: Whether the one target is a class, 0 or 1, rather than a quantity.
     classes = False
+    #: What examples are made of, in the words of `Method.needs`.
+    examples_need = "mixtures"
 
     def examples(self, train: Any, seed: int) -> tuple[Floats, Floats, dict[str, Any]]:
         """Rows x features, rows x targets, and what the next two must remember."""

@@ -17,7 +17,7 @@ from deconarena import InputError, Method, Program
 PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{([A-Za-z_]\w*)\}")
 R_INSTALL = "Install R: apt install r-base-core, or see https://cran.r-project.org"
 _PLAIN_WORD = re.compile(r"\w[\w-]*", re.ASCII)
-_CODE = {"command", "function", "script", "rscript", "arguments", "files", "output"}
+_CODE = {"command", "function", "script", "rscript", "packages", "arguments", "files", "output"}
 _NEEDS = {
     **dict.fromkeys(("reference", "labels", "donors", "profiles"), "reference"),
     **dict.fromkeys(("mixtures", "truth"), "mixtures"),

@@ -27,6 +27,7 @@ class FractionsExchange(ExpressionExchange):
     """Cell types cross as `type1`, `type2` and so on."""
 
     training_names = (*sorted(_OF_CELLS | _OF_MIXTURES), "types", "tissue")
+    examples_need = "mixtures|reference"
 
     def of_training(
         self, train: Train, names: Collection[str]

@@ -8,16 +8,14 @@ from deconarena import Method, hookimpl
 from deconarena_datasets.catalogue import file, files
 
 HGNC_2017 = "genes/HGNC_genenames_20170418.txt.gz"
+# Its purified cells include those of Hoek et al. 2015 and Linsley et al. 2014.
+TIL10_STUDIES = ("hoek", "linsley")
+ABIS_SOURCE: dict[str, Any] = {"studies": ("monaco",), "tissues": ("pbmc", "whole blood")}
 _TIL10: dict[str, Any] = {
     "downloads": files("signatures/quantiseq/TIL10"),
-    # Its purified cells include those of Hoek et al. 2015 and Linsley et al. 2014.
-    "studies": ("hoek", "linsley"),
+    "studies": TIL10_STUDIES,
 }
-_ABIS: dict[str, Any] = {
-    "downloads": files("signatures/abis/"),
-    "studies": ("monaco",),
-    "tissues": ("pbmc", "whole blood"),
-}
+_ABIS = {"downloads": files("signatures/abis/"), **ABIS_SOURCE}
 _SIGNATURES = {"til10": _TIL10, "abis": _ABIS, "abis-array": _ABIS}
 
 
