@@ -146,6 +146,27 @@ class TaskRules(ABC):
         """Write an input for other programs, in a form that `read_input` reads; give its path."""
         raise InputError("this task's input cannot be written to a file")
 
+    def input_options(self, input: Any, folder: Path) -> dict[str, Any]:
+        """The options under which `write_input`'s file reads back. It may write further files."""
+        return {}
+
+    def write_cohort(self, cohort: Cohort, folder: Path) -> dict[str, Any]:
+        """Write labelled samples, and give the options under which `read_cohort` reads them."""
+        from deconarena.formats.tables import write_table
+
+        truth, table = cohort.truth, cohort.truth.values
+        options = {key: value for key, value in truth.context.items() if key in self.options}
+        options = {key: value for key, value in options.items() if value is not None}
+        if "donors" in self.options:
+            table, options["donors"] = table.assign(donor=truth.donors), "donor"
+        write_table(table, folder / "truth.tsv")
+        files = {"mixtures": self.write_input(cohort.input, folder), "truth": folder / "truth.tsv"}
+        return files | self.input_options(cohort.input, folder) | options
+
+    def write_reference(self, reference: Any, folder: Path) -> dict[str, Any]:
+        """Write a reference, and give the options under which `read_training` reads it."""
+        raise InputError("this task's reference cannot be written to a file")
+
     def exchange(self) -> Exchange:
         """How wrappers hand this task's data to other programs and to estimators."""
         from deconarena.contract.exchange import Exchange

@@ -141,6 +141,16 @@ class FractionsRules(TaskRules):
     def read_training(self, options: Options) -> Training:
         return files.completed(super().read_training(options), options)
 
+    def input_options(self, input: Bulk | Scans, folder: Path) -> dict[str, Any]:
+        from deconarena.tasks.fractions.handing import input_options
+
+        return input_options(input, folder)
+
+    def write_reference(self, reference: Any, folder: Path) -> dict[str, Any]:
+        from deconarena.tasks.fractions.handing import write_reference
+
+        return write_reference(self, reference, folder)
+
     def exchange(self) -> Exchange:
         from deconarena.tasks.fractions.exchange import FractionsExchange
 

@@ -133,6 +133,16 @@ class ResponseRules(TaskRules):
     def read_reference(self, source: Any, options: Options) -> Any:
         return files.read_reference(source, options)
 
+    def input_options(self, input: Bulk, folder: Path) -> dict[str, Any]:
+        from deconarena.tasks.fractions.handing import input_options
+
+        return input_options(input, folder)
+
+    def write_reference(self, reference: Any, folder: Path) -> dict[str, Any]:
+        from deconarena.tasks.fractions.handing import write_reference
+
+        return write_reference(self, reference, folder)
+
     def exchange(self) -> Exchange:
         from deconarena.tasks.response.exchange import ResponseExchange
 
