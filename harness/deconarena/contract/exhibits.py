@@ -27,6 +27,7 @@ class Exhibit:
 
     method: str
     dataset: str
+    study: str
     paired: Paired
     part: str = ""
     control: bool = False

@@ -1,6 +1,8 @@
 """The figures that every task has, drawn from a run's tables alone."""
 
+import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from deconarena.board.ensembles.choosing import MOST_MEMBERS
+from deconarena.board.report.labels import label_points
 from deconarena.board.report.standing import BETTER, CONTROL, UNRANKED, Kind, Standing
 from deconarena.board.text import cell_text
 from deconarena.contract.combining import RULES
@@ -34,7 +38,8 @@ def overview(standing: Standing) -> Iterator[Chart]:
         "A partial value lacks some targets or jobs and cannot be compared. No method is scored "
         "on its source, the study that its signature or weights came from."
     )
-    yield Chart("Methods by dataset", heat_map(standing), caption)
+    if standing.jobs["dataset"].nunique() > 1:
+        yield Chart("Methods by dataset", heat_map(standing), caption)
 
 
 def trade_offs(standing: Standing) -> Iterator[Chart]:
@@ -44,9 +49,9 @@ def trade_offs(standing: Standing) -> Iterator[Chart]:
         yield Chart("Accuracy against runtime", runtime_figure(standing), caption)
     if standing.ranked_by in standing.ensembles and len(standing.ensembles):
         caption = (
-            "The held-out score of every subset of methods: the median subset of each size, and "
-            "the range. The best end of a range is known only in hindsight. The horizontal lines "
-            "were chosen on validation data, so they are what to expect."
+            f"The held-out score of every subset of up to {MOST_MEMBERS} methods: the median and "
+            "range for each size. The best end of a range is known only in hindsight. The "
+            "horizontal lines were chosen on validation data, so they are what to expect."
         )
         yield Chart("Score against ensemble size", ensemble_figure(standing), caption)
 
@@ -80,7 +85,7 @@ def heat_map(standing: Standing) -> Figure:
         loss = standing.metric.loss(values)
         gain = (loss.loc[standing.control] - loss).where(notes.isna())
     # Each side has its own scale, so that one very bad method does not wash out the good ones.
-    ends = gain.max(axis=None), -gain.min(axis=None)
+    ends = np.fmax([gain.max(axis=None), -gain.min(axis=None)], gain.abs().max(axis=None) / 4)
     shade = (gain / np.where(gain > 0, *ends)).fillna(0).to_numpy()
     count = len(values.columns)
     figure = Figure(figsize=(_WIDTH, 0.9 + _ROW * len(values)), layout="constrained")
@@ -95,7 +100,7 @@ def heat_map(standing: Standing) -> Figure:
         axes.text(column, row, words, ha="center", va="center", size=size, color=colour)
     ranked = standing.jobs.groupby("dataset")["ranked"].any()
     names = [
-        short(name, 40).replace("[", "\n[", 1)
+        re.sub(r"(?=\[)| (?=>)", "\n", short(name, 40), count=1)
         + ("\n(not ranked)" if ranked.any() and not ranked[name] else "")
         for name in values.columns
     ]
@@ -109,29 +114,24 @@ def heat_map(standing: Standing) -> Figure:
 
 
 def runtime_figure(standing: Standing) -> Figure:
-    """The ranking metric against seconds. Names stand in a column, where none hides another."""
-    name = standing.ranked_by
-    board = standing.ranked.dropna(subset="seconds").sort_values(name, kind="stable")
-    figure = Figure(figsize=(_WIDTH, max(3.4, 1.2 + 0.2 * len(board))), layout="constrained")
-    axes, seconds = figure.add_subplot(xscale="log"), board["seconds"].clip(lower=_QUICKEST)
+    """The ranking metric against seconds."""
+    board = standing.ranked.dropna(subset="seconds")
+    height = max(3.6, 1.5 + 0.17 * len(board))
+    figure = Figure(figsize=(_WIDTH, height))
+    figure.subplots_adjust(0.08, 0.55 / height, 0.98, 1 - 0.45 / height)
+    axes = figure.add_subplot(xscale="log", ymargin=0.08)
+    points = np.column_stack([board["seconds"].clip(lower=_QUICKEST), board[standing.ranked_by]])
     kinds = [standing.kinds[method] for method in board["method"]]
-    axes.scatter(seconds, board[name], c=[kind.colour for kind in kinds], s=36, zorder=3)
-    for at, (method, x, y) in enumerate(zip(board["method"], seconds, board[name], strict=True)):
-        axes.annotate(
-            short(method),
-            (x, y),
-            (1.04, (at + 0.5) / len(board)),
-            textcoords="axes fraction",
-            va="center",
-            color=kinds[at].colour,
-            arrowprops={"arrowstyle": "-", "color": "0.82", "relpos": (0, 0.5), "patchA": None},
-        )
-    decades = np.log10([seconds.min() / 1.5, seconds.max() * 1.5])
-    ticks = 10 ** np.arange(np.floor(decades[0]), np.ceil(decades[1]) + 1)
+    colours = [kind.colour for kind in kinds]
+    axes.scatter(*points.T, c=colours, s=36, zorder=3)
+    first, last = np.log10([points[:, 0].min() / 1.2, points[:, 0].max() * 2])
+    ticks = 10 ** np.arange(np.floor(first), np.ceil(last) + 1)
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set(xlabel="Seconds", ylabel=short(standing.axis))
-    _legend(figure, kinds)
+    axes.set(xlabel="Seconds", ylabel=short(standing.axis), xlim=ticks[[0, -1]])
+    axes.grid()
+    label_points(axes, points, [short(method) for method in board["method"]], colours)
+    _legend(figure, kinds, "upper center")
     return figure
 
 
@@ -165,8 +165,8 @@ def _methods_down(axes: Axes, standing: Standing, methods: Iterable[str]) -> Non
             label.set(color=CONTROL.colour, fontweight="bold" if kind == CONTROL else "normal")
 
 
-def _legend(figure: Figure, kinds: Iterable[Kind]) -> None:
+def _legend(figure: Figure, kinds: Iterable[Kind], where: Any = "outside upper center") -> None:
     used = list(dict.fromkeys(kinds))
     marks = [Line2D([], [], marker="o", linestyle="", color=kind.colour) for kind in used]
     labels = [kind.label for kind in used]
-    figure.legend(marks, labels, loc="outside upper center", ncols=len(used), handletextpad=0)
+    figure.legend(marks, labels, loc=where, ncols=len(used), handletextpad=0)

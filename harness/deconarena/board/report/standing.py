@@ -24,7 +24,7 @@ class Kind:
     colour: str
 
 
-BETTER = Kind("beats the control", "better", "#1769aa")
+BETTER = Kind("better than the control", "better", "#1769aa")
 UNCLEAR = Kind("no clear difference", "unclear", "#b97a00")
 WORSE = Kind("worse than the control", "worse", "#c2352b")
 CONTROL = Kind("control", "control", "#667085")
@@ -111,7 +111,7 @@ class Standing:
                 job = answer.job
                 kept = store.header(folder.file("truth", job.truth)).get(job.data, {})
                 traits = job.part, job.control, job.scores, kept
-                found.append(Exhibit(job.method, job.dataset, answer.paired, *traits))
+                found.append(Exhibit(job.method, job.dataset, job.study, answer.paired, *traits))
         return sorted(found, key=lambda exhibit: order[exhibit.method])
 
 

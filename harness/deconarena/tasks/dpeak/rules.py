@@ -5,25 +5,23 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from deconarena.contract.data import Prediction, Training, Truth
 from deconarena.contract.exchange import Exchange
-from deconarena.contract.measures import Paired
+from deconarena.contract.exhibits import Chart, Exhibit
 from deconarena.contract.records import Method
 from deconarena.contract.rules import Options, TaskRules
 from deconarena.errors import InputError, InvalidPredictionError, some
 from deconarena.formats.tables import write_table
 from deconarena.tasks.dpeak import batch, files
+from deconarena.tasks.dpeak.excerpt import excerpt
 from deconarena.tasks.dpeak.plate import Plate
 from deconarena.tasks.dpeak.quality import flagged
 from deconarena.tasks.dpeak.read import barcode_map_of, scan_wells, write_plate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class DpeakRules(TaskRules):
@@ -72,10 +70,13 @@ class DpeakRules(TaskRules):
         seen = {content: well for well, content in _contents(first)}
         return [(seen[content], well) for well, content in _contents(second) if content in seen]
 
-    def figures(self, pairs: Mapping[str, Mapping[str, Paired]]) -> Iterator[tuple[str, Figure]]:
+    def excerpt(self, input: Plate) -> dict[str, Any]:
+        return excerpt(input)
+
+    def figures(self, exhibits: Sequence[Exhibit]) -> Iterator[Chart]:
         from deconarena.tasks.dpeak.plots import figures
 
-        return figures(pairs)
+        return figures(exhibits)
 
     def read_input(self, sources: Sequence[Any], options: Options) -> Plate:
         if len(sources) == 1 and isinstance(sources[0], Plate):

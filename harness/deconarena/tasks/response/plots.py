@@ -15,14 +15,14 @@ _DASHES = ("-", "--", "-.")
 
 
 def figures(exhibits: Sequence[Exhibit]) -> Iterator[Chart]:
-    """A figure for each dataset, with a panel for each of its parts. Controls are left out."""
+    """A figure for each study, with a panel for each way it was scored. Controls are left out."""
     caption = "Each method's AUC, with its 95% interval. The dotted diagonal is chance."
     tried = [exhibit for exhibit in exhibits if not exhibit.control]
     methods = list(grouped(tried, "method"))
-    for dataset, own in grouped(tried, "dataset").items():
+    for study, own in grouped(tried, "study").items():
         parts = grouped(own, "place").items()
         panels = {place: {e.method: e.paired for e in part} for place, part in parts}
-        yield Chart("ROC curves", roc_figure(panels, 3, methods), caption, dataset)
+        yield Chart("ROC curves", roc_figure(panels, 3, methods), caption, study)
 
 
 def roc_figure(
