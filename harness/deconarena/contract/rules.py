@@ -6,7 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,19 @@ if TYPE_CHECKING:
 #: The options of `fit`, `predict` and `score` that a user gave, or the keys of a `[[dataset]]`
 #: table, by their Python names: reference, mixtures, truth, factors, unit, cell_types, map...
 Options = Mapping[str, Any]
+
+
+class Advice(NamedTuple):
+    """What `list methods --for` says of an input.
+
+    Attributes:
+        preferred: methods to start with, best first, each with the reason.
+        trial: whether methods that need no training are quick enough to try on a few samples.
+    """
+
+    summary: str
+    preferred: Mapping[str, str]
+    trial: bool = False
 
 
 class TaskRules(ABC):
@@ -166,6 +179,10 @@ class TaskRules(ABC):
     def write_reference(self, reference: Any, folder: Path) -> dict[str, Any]:
         """Write a reference, and give the options under which `read_training` reads it."""
         raise InputError("this task's reference cannot be written to a file")
+
+    def advice(self, input: Any, training: Training) -> Advice:
+        """Which methods a user with this input and training data should try first."""
+        return Advice(f"{len(input.samples):,} samples", {})
 
     def exchange(self) -> Exchange:
         """How wrappers hand this task's data to other programs and to estimators."""

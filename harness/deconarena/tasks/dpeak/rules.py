@@ -14,7 +14,7 @@ from deconarena.contract.data import Prediction, Training, Truth
 from deconarena.contract.exchange import Exchange
 from deconarena.contract.exhibits import Chart, Exhibit
 from deconarena.contract.records import Method
-from deconarena.contract.rules import Options, TaskRules
+from deconarena.contract.rules import Advice, Options, TaskRules
 from deconarena.errors import InputError, InvalidPredictionError, some
 from deconarena.formats.tables import write_table
 from deconarena.tasks.dpeak import batch, files
@@ -94,6 +94,10 @@ class DpeakRules(TaskRules):
         values = files.read_expression(source)
         words = np.where(values.isna(), "no value", "")
         return Prediction(values, flags=pd.DataFrame(words, values.index, values.columns))
+
+    def advice(self, input: Plate, training: Training) -> Advice:
+        summary = "{:,} wells of {:,} barcodes".format(*input.shape)
+        return Advice(summary, {"plate-bayes": "learns from the plate itself, and gives errors"})
 
     def exchange(self) -> Exchange:
         from deconarena.tasks.dpeak.exchange import DpeakExchange

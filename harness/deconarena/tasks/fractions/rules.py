@@ -13,7 +13,7 @@ from deconarena.contract.exchange import Exchange
 from deconarena.contract.exhibits import Chart, Exhibit
 from deconarena.contract.measures import Paired, ratio
 from deconarena.contract.records import Method
-from deconarena.contract.rules import Options, TaskRules
+from deconarena.contract.rules import Advice, Options, TaskRules
 from deconarena.errors import InvalidPredictionError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.expression.lineage import Lineage
@@ -150,6 +150,11 @@ class FractionsRules(TaskRules):
         from deconarena.tasks.fractions.handing import write_reference
 
         return write_reference(self, reference, folder)
+
+    def advice(self, input: Bulk | Scans, training: Training) -> Advice:
+        from deconarena.tasks.fractions.advice import advice
+
+        return advice(input, training)
 
     def exchange(self) -> Exchange:
         from deconarena.tasks.fractions.exchange import FractionsExchange
