@@ -6,20 +6,18 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from deconarena.contract.data import Cohort, Prediction, Training, Truth
+from deconarena.contract.exhibits import Chart, Exhibit
 from deconarena.contract.measures import Paired
 from deconarena.contract.records import Method
 from deconarena.errors import InputError
 from deconarena.formats.atomic import write_text
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
     from deconarena.contract.exchange import Exchange
 
@@ -111,8 +109,12 @@ class TaskRules(ABC):
         """A method's values on the scale on which they are averaged with other methods'."""
         return values
 
-    def figures(self, pairs: Mapping[str, Mapping[str, Paired]]) -> Iterator[tuple[str, Figure]]:
-        """Titled figures for a report, from each method's pairs by dataset."""
+    def excerpt(self, input: Any) -> dict[str, Any]:
+        """A little of an input, as JSON, that a run keeps for `figures`."""
+        return {}
+
+    def figures(self, exhibits: Sequence[Exhibit]) -> Iterator[Chart]:
+        """Figures for a report, from the methods' answers in the leaderboard's order."""
         return iter(())
 
     # Users' files. A source is a path, or the Python object that it would hold.

@@ -127,8 +127,11 @@ class Planner:
         if (new or any(job.outcome is None for job in jobs)) and (data, truth) not in self._checked:
             refuse_leaks(recipe.dataset, split, recipe.task.logic)
             self._checked.add((data, truth))
-        if new:
-            store.save(split.test.truth, truth_file)
+        # One truth may go with several inputs, so its file holds an excerpt of each.
+        excerpt = recipe.task.logic.excerpt(split.test.input)
+        kept = store.header(truth_file) if excerpt and not new else {}
+        if new or (excerpt and data not in kept):
+            store.save(split.test.truth, truth_file, kept | {data: excerpt})
         return [made[entrant.label] for entrant in methods]
 
     def _add(
