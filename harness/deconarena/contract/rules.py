@@ -6,7 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from deconarena.contract.records import Method
 from deconarena.errors import InputError
 from deconarena.formats.atomic import write_text
 
+if TYPE_CHECKING:
     from deconarena.contract.exchange import Exchange
 
 #: The options of `fit`, `predict` and `score` that a user gave, or the keys of a `[[dataset]]`
