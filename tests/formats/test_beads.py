@@ -1,10 +1,13 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from deconarena import InputError
+from deconarena.formats.bead_text import parse_bead_text
 from deconarena.formats.beads import BRIGHTEST, read_beads, well_files
 
 CLEAN = "barcode_id\tFI\n13\t7\n12\t3000\n0\t5\n12\t0\n"
@@ -27,6 +30,26 @@ def saved(tmp_path, text):
 def test_classified_beads_come_back_sorted(tmp_path, beads, end):
     text = "".join(f"{a}\t{b}{end}" for a, b in [("barcode_id", "FI"), *beads])
     assert listed(saved(tmp_path, text)) == sorted((a, min(b, BRIGHTEST)) for a, b in beads if a)
+
+
+fields = st.from_regex(rb"[0-9]{1,8}", fullmatch=True) | st.binary(max_size=3)
+
+
+@given(
+    st.lists(st.tuples(fields, st.sampled_from([b"\t", b"\t", b"\t", b" "]), fields), max_size=3)
+)
+@example([(b"500", b"\t", b"999999"), (b"0", b"\t", b"000007")])
+@example([(b"12", b"\t", b"1234567")])
+@example([(b"12", b"\t", b"3:4")])
+@example([(b"12", b"\t", b"3\xb94")])
+@example([(b"12", b"\t", b"")])
+def test_the_fast_scanner_takes_the_contests_form_and_no_other(lines):
+    body = b"".join(b"".join(line) + b"\n" for line in lines)
+    found = parse_bead_text(b"barcode_id\tFI\n" + body)
+    if re.fullmatch(rb"([0-9]{1,6}\t[0-9]{1,6}\n)*", body):
+        assert np.column_stack(found).ravel().tolist() == list(map(int, body.split()))
+    else:
+        assert found is None
 
 
 @pytest.mark.parametrize(

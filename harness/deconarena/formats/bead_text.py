@@ -1,23 +1,32 @@
 """The contest's well files, `barcode_id<TAB>FI` a line, scanned and printed by compiled code."""
 
 import numpy as np
+from numpy import uint64
 from numpy.typing import NDArray
 
 from deconarena.formats.compiled import kernel
 
 HEADER = b"barcode_id\tFI"
-_TAB, _NEWLINE, _RETURN, _ZERO = b"\t\n\r0"
-_MAX_DIGITS = 9  # So that a number fits 32 bits.
+_TAB, _NEWLINE, _ZERO = b"\t\n0"
+_EACH_BYTE = uint64(0x0101010101010101)
 
 
 def parse_bead_text(data: bytes) -> tuple[NDArray[np.uint32], NDArray[np.uint32]] | None:
-    """Barcodes and intensities, or None unless `data` is exactly in the contest's form."""
-    if not data.startswith((HEADER + b"\n", HEADER + b"\r\n")) or not data.endswith(b"\n"):
+    """Barcodes and intensities, or None unless `data` is exactly in the contest's form.
+
+    That has numbers of up to six digits, so each fits one 64-bit word with its two separators.
+    """
+    if data.startswith(HEADER + b"\r\n"):
+        data = data.replace(b"\r\n", b"\n")
+    if not data.startswith(HEADER + b"\n") or not data.endswith(b"\n"):
         return None
-    text = np.frombuffer(data, np.uint8, offset=data.index(b"\n") + 1)
-    barcodes, intensities = np.empty((2, len(text) // 4), np.uint32)  # A line takes 4 bytes.
-    count = _scan(text, barcodes, intensities)
-    return None if count < 0 else (barcodes[:count], intensities[:count])
+    text = np.frombuffer(data, np.uint8, offset=len(HEADER) + 1)
+    # Overlapping words: each ends in one byte of `text`, and the first reach into the header.
+    words: NDArray[uint64] = np.ndarray(len(text), "<u8", data, len(HEADER) + 1 - 7, [1])
+    fields = np.empty(len(text), uint64)
+    lines, odd = divmod(_gather(text, words, fields), 2)
+    barcodes, intensities = np.empty((2, lines), np.uint32)
+    return None if odd or _convert(fields, barcodes, intensities) else (barcodes, intensities)
 
 
 def format_bead_text(barcodes: NDArray[np.integer], intensities: NDArray[np.integer]) -> bytes:
@@ -27,36 +36,50 @@ def format_bead_text(barcodes: NDArray[np.integer], intensities: NDArray[np.inte
 
 
 @kernel()
-def _scan(
-    text: NDArray[np.uint8], barcodes: NDArray[np.uint32], intensities: NDArray[np.uint32]
-) -> int:
-    """The number of beads read, or -1. The newline that ends `text` stops every inner loop.
+def _gather(text: NDArray[np.uint8], words: NDArray[uint64], fields: NDArray[uint64]) -> int:
+    """Keep the words that end in a separator, and give their number.
 
+    Numbers differ in length, so a branch on each byte would be mispredicted once a line.
     Positions are unsigned because numba then skips its test for a negative index.
     """
-    at, one, count = np.uint64(0), np.uint64(1), 0
-    while at < len(text):
-        start, barcode = at, 0
-        while np.uint8(text[at] - _ZERO) < 10:
-            barcode = barcode * 10 + text[at] - _ZERO
-            at += one
-        if text[at] != _TAB or at - start - one >= _MAX_DIGITS:
-            return -1
-        at += one
-        start, intensity = at, 0
-        while np.uint8(text[at] - _ZERO) < 10:
-            intensity = intensity * 10 + text[at] - _ZERO
-            at += one
-        if at - start - one >= _MAX_DIGITS:
-            return -1
-        if text[at] == _RETURN:
-            at += one
-        if text[at] != _NEWLINE:
-            return -1
-        at += one
-        barcodes[count], intensities[count] = barcode, intensity
-        count += 1
-    return count
+    count = uint64(0)
+    for at in range(uint64(len(text))):
+        fields[count] = words[at]
+        count += uint64(text[at] < _ZERO)
+    return int(count)
+
+
+@kernel()
+def _convert(
+    fields: NDArray[uint64], barcodes: NDArray[np.uint32], intensities: NDArray[np.uint32]
+) -> int:
+    """Fill in each line's numbers, and give the number of malformed fields."""
+    malformed = 0
+    for line in range(len(barcodes)):
+        barcodes[line], first = _number(fields[2 * line], _NEWLINE, _TAB)
+        intensities[line], second = _number(fields[2 * line + 1], _TAB, _NEWLINE)
+        malformed += 2 - first - second
+    return malformed
+
+
+@kernel(inline="always")
+def _number(field: uint64, before: int, after: int) -> tuple[uint64, bool]:
+    """The number that ends a field, and whether it stands between those two separators."""
+    byte, text = uint64(8), field << uint64(8)
+    digits = text ^ _EACH_BYTE * uint64(_ZERO)
+    # `rest` covers the last byte that is no digit, and all the bytes before it.
+    rest = (digits & _EACH_BYTE * uint64(0x7F)) + _EACH_BYTE * uint64(0x80 - 10) | digits
+    rest = rest >> uint64(7) & _EACH_BYTE
+    for distance in (8, 16, 32):
+        rest |= rest >> uint64(distance)
+    rest *= uint64(0xFF)
+    opened = (text ^ _EACH_BYTE * uint64(before)) & (rest ^ rest >> byte) == 0
+    closed = field >> uint64(56) == after
+    # Each product joins neighbours: digits into pairs, pairs into fours, fours into the number.
+    pairs = (digits & ~rest) * uint64(10 << 8 | 1) >> byte & uint64(0x00FF00FF00FF00FF)
+    fours = pairs * uint64(100 << 16 | 1) >> uint64(16) & uint64(0x0000FFFF0000FFFF)
+    number = fours * uint64(10_000 << 32 | 1) >> uint64(32)
+    return number, opened & closed & (~rest != 0)
 
 
 @kernel()
