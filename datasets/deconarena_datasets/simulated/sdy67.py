@@ -78,8 +78,7 @@ def sdy67(*, folder: str | None = None, missing: str = "keep") -> Cohort:
 
 def flow_fractions() -> pd.DataFrame:
     """`SUBJECT_day` x types for the whole study. A type with an unmeasured gate is missing."""
-    path = file("monaco/mmc7.xlsx").fetch()
-    flow = pd.read_excel(path, _SHEET, header=1, index_col=0, engine="calamine").astype(float)
+    flow = read_table(file("monaco/mmc7.xlsx").fetch(), part=_SHEET)
     sums = {name: flow[gates].sum(axis=1, skipna=False) for name, gates in GATES.items()}
     return pd.DataFrame(sums) / 100
 

@@ -39,7 +39,8 @@ def quality_figure(measures: pd.DataFrame, thresholds: Thresholds) -> Figure:
     figure = Figure(figsize=(12, 2.5 + 0.7 * len(colours)), layout="constrained")
     kept = measures["kept"].to_numpy()
     stages = {"Before the filter": np.ones(len(kept), bool), "After the filter": kept}
-    for panel, (stage, rows) in zip(figure.subfigures(2), stages.items(), strict=True):
+    panels: Any = figure.subfigures(2)
+    for panel, (stage, rows) in zip(panels, stages.items(), strict=True):
         panel.suptitle(f"{stage}: {rows.sum():,} cells")
         grid = panel.subplots(1, 3, sharey=True)
         for axes, (column, title) in zip(grid, _MEASURES.items(), strict=True):
@@ -68,7 +69,7 @@ def map_figure(places: NDArray[Any], labels: NDArray[Any], kind: str) -> Figure:
     colours = _colours(names)
     figure = Figure(figsize=(8, 6), layout="constrained")
     axes = figure.subplots()
-    axes.scatter(*places.T, c=[colours[name] for name in names], s=6, linewidths=0)
+    axes.scatter(places[:, 0], places[:, 1], c=[colours[name] for name in names], s=6, linewidths=0)
     keys = [axes.scatter([], [], color=colour) for colour in colours.values()]
     figure.legend(keys, list(colours), loc="outside right upper", frameon=False)
     title = f"{len(names):,} of the cells that pass the filter"

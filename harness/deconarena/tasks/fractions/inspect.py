@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -110,7 +111,8 @@ def _embedding(cells: Reference, genes: pd.Index, umap: bool, seed: int) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of its own optional extras, and of the fixed seed
         from sklearn.metrics import pairwise_distances
-        from umap import UMAP
 
-        mapper = UMAP(metric="precomputed", min_dist=0.3, n_epochs=200, random_state=seed)
+        mapper = import_module("umap").UMAP(
+            metric="precomputed", min_dist=0.3, n_epochs=200, random_state=seed
+        )
         return mapper.fit_transform(pairwise_distances(scores))

@@ -113,7 +113,7 @@ def simulate(
 
 
 def pooled(reference: Reference, cell_types: Sequence[str]) -> Reference:
-    """The cells of `cell_types` and of their subtypes. The rest are `Other` if that is asked for."""
+    """The cells of `cell_types` and of their subtypes. The rest are `Other`, if asked for."""
     names = BLOOD.pooling(reference.cell_types, cell_types)
     if OTHER in cell_types:
         names = {old: new if new in cell_types else OTHER for old, new in names.items()}

@@ -16,15 +16,14 @@ CAP = 255 // RUN  # so that no byte overflows; the caller adds what lies above
 TILE = 64  # genes
 
 
-@intrinsic
-def _add_run(typing: Any, tile: Any, cells: Any, total: Any) -> Any:
+def _generated(typing: Any, tile: Any, cells: Any, total: Any) -> Any:
     """`total += tile[cells[:RUN]].sum(axis=0)`, given the three arrays' addresses.
 
     Spelled out in vectors because numba widens bytes to 64 bits, which is several times slower.
     """
 
     def generate(context: Any, builder: Any, signature: Any, addresses: Any) -> None:
-        from llvmlite import ir
+        from llvmlite import ir  # type: ignore[import-untyped]
 
         index = ir.IntType(32)
         narrow, wide = ir.VectorType(ir.IntType(8), TILE), ir.VectorType(index, TILE)
@@ -40,6 +39,9 @@ def _add_run(typing: Any, tile: Any, cells: Any, total: Any) -> Any:
         builder.store(added, sums, align=4)
 
     return numba.void(tile, cells, total), generate
+
+
+_add_run: Any = intrinsic(_generated)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -19,6 +19,8 @@ FENCE = 3.0
 #: ...and at least this factor above their upper quartile. Distances over thousands of genes vary
 #: so little within a pool of cells that the fence alone would refuse the next pool.
 MARGIN = 1.25
+#: The share of genes that the markers of one type are taken to be.
+MARKERS = 0.02
 
 
 def valid_fractions(estimate: Array) -> Array:
@@ -69,7 +71,7 @@ class Calibration:
         centre, axes, lengths: the mean input, the leading principal axes, and the standard
             deviation along each.
         noise: each gene's standard deviation about those axes.
-        limits: the largest distances along and off the axes that are still like this source.
+        limits: the largest of each of the `distances` that are still like this source.
     """
 
     name: str
@@ -81,10 +83,14 @@ class Calibration:
     limits: Array
 
     def distances(self, x: Array) -> Array:
-        """Samples x 2: how far each lies along the axes and off them, in units of the limits."""
+        """Samples x 3, in units of the limits: along the axes, off them, and off them in the few
+        genes most in excess. An unknown type's markers are too few to move a mean over all genes.
+        """
         along = (x - self.centre) @ self.axes.T
         off = (x - self.centre - along @ self.axes) / self.noise
-        squares = [((along / self.lengths) ** 2).mean(axis=1), (off**2).mean(axis=1)]
+        few = int(np.ceil(MARKERS * x.shape[1]))
+        excess = np.partition(off, -few, axis=1)[:, -few:]
+        squares = [(part**2).mean(axis=1) for part in (along / self.lengths, off, excess)]
         return np.asarray(np.sqrt(np.column_stack(squares)) / self.limits)
 
 
@@ -107,7 +113,7 @@ def calibrate(
         noise = np.sqrt(variance + variance.mean() + 1e-12)
         return Calibration(name, margins, centre, axes, along.std(axis=0) + 1e-6, noise, limits)
 
-    unseen = [described(x[fold != k], np.ones(2)).distances(x[fold == k]) for k in set(fold)]
+    unseen = [described(x[fold != k], np.ones(3)).distances(x[fold == k]) for k in set(fold)]
     lower, upper = np.quantile(np.log(np.concatenate(unseen) + 1e-9), [0.25, 0.75], axis=0)
     return described(x, np.exp(upper + np.maximum(FENCE * (upper - lower), np.log(MARGIN))))
 

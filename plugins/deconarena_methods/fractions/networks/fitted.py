@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from deconarena import Bulk
+from deconarena import Bulk, InputError
 from deconarena_methods.fractions.networks.examples import Examples, Recipe
 from deconarena_methods.fractions.networks.features import Array, NetworkInputs
 from deconarena_methods.fractions.networks.settings import Schedule
@@ -25,6 +26,8 @@ class Fitted:
     """A network's settings, and in `learned` all that fitting adds to them."""
 
     def __init__(self, recipe: Recipe, schedule: Schedule, device: str, seed: int) -> None:
+        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", str(device)):
+            raise InputError(f'device: expected auto, cpu, cuda or cuda:N, found "{device}"')
         self.recipe, self.schedule, self.device, self.seed = recipe, schedule, device, seed
         self.learned: dict[str, Any] = {}
 

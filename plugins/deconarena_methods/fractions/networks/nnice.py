@@ -35,8 +35,8 @@ GENES_MISSING = "no interval: genes are missing"
 class Nnice(Fitted):
     """A linear network for each cell type and quantile. docs/nnice.md lists the settings.
 
-    With `loss="published"`, every setting left at None is the paper's, and the five outputs are
-    returned as they come: they are not quantiles.
+    With `loss="published"`, the genes and scaling are the paper's, and the five outputs are
+    returned as they come: they are not quantiles. `hidden=300` keeps the two layers apart.
     """
 
     def __init__(
@@ -69,7 +69,8 @@ class Nnice(Fitted):
         settings.between(0, 1, alpha=alpha)
         settings.between(0, 1e3, penalty=penalty or 0)
         if learning_rate is None:
-            learning_rate = 1e-3 if self.published or hidden else 0.03
+            # The paper's rate is for two layers, whose product moves faster than either.
+            learning_rate = 1e-3 if hidden else 5e-3 if self.published else 0.03
         recipe = Recipe(
             source,
             genes or ("immune" if self.published else "all"),

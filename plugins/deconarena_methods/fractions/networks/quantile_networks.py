@@ -15,6 +15,7 @@ from deconarena_methods.fractions.networks.settings import Schedule
 from deconarena_methods.fractions.networks.training import train
 
 OUTPUT_PENALTY = 1e-4  # the paper's L2 penalty on the output layer's weights
+START = 0.1  # the spread of the first weights, where they may not be zero
 
 
 class LinearNetworks(nn.Module):
@@ -41,10 +42,6 @@ class LinearNetworks(nn.Module):
             return self.product, self.bias
         weights = torch.bmm(self.second[:, None], self.first)[:, 0]
         return weights, (self.first_bias * self.second).sum(1) + self.bias.clamp(min=0)
-
-    def forward(self, x: Tensor) -> Tensor:
-        """Samples x networks."""
-        return nn.functional.linear(x, *self.collapsed())
 
 
 def _glorot(shape: tuple[int, ...], fans: int) -> nn.Parameter:
@@ -93,10 +90,14 @@ def fit_networks(
         spread = torch.ones_like(spread)
     # With inputs of unit length, one learning rate suits any number of genes.
     gain = 1.0 if hidden else float((weight @ np.einsum("sg,sg->s", x, x) + 1e-12) ** -0.5)
-    networks = LinearNetworks(math.prod(shape), x.shape[1], hidden).to(device)
+    networks = LinearNetworks(math.prod(shape), x.shape[1], hidden)
+    if alpha is not None and not hidden:
+        # At a constant output the gradient of R is unbounded, and one such step stalls Adam.
+        nn.init.normal_(networks.product, std=START)
+    networks.to(device)
 
     # Each model centres the inputs on its own rows. About the mean of all rows, theirs lies
-    # opposite the held-out rows', and a network that used it as a bias would be wrong on just those.
+    # opposite the held-out rows', and a network that used it as a bias would err on just those.
     shares = learns * weight[:, None]
     means = tensor((shares / shares.sum(axis=0)).T) @ inputs
 
