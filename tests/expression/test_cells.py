@@ -101,3 +101,18 @@ def test_a_signature_is_one_profile_a_type_but_barcodes_are_not_types():
     assert read_reference(signature).profiles().loc["NK", "NKG7"] == 70
     with pytest.raises(InputError, match="--labels FILE"):
         read_reference(signature.set_axis(CELLS[:2], axis=1))
+
+
+def test_donors_in_the_first_column_of_a_label_file_are_kept(tmp_path):
+    labels = "".join(",".join(line.split(",")[::-1]) + "\n" for line in LABELS.splitlines())
+    assert list(read(tmp_path, labels).donors) == ["007", "8", "007"]
+
+
+def test_a_lone_column_of_donors_is_not_taken_for_cell_types(tmp_path):
+    with pytest.raises(InputError, match="cell types is none of donor"):
+        read(tmp_path, "barcode,donor\nAAAATTTT-1,a\nAAAACCCC-1,a\nAAAAGGGG-1,b\n")
+
+
+def test_counts_without_gene_names_are_refused(tmp_path):
+    with pytest.raises(InputError, match="blank or repeated"):
+        read(tmp_path, counts=pd.DataFrame(30, [""] * 5, CELLS))

@@ -89,7 +89,7 @@ def read_reference(
         log.warning("%s: found no cell types. Give them with --labels.", where)
         own = own.assign(cell_type=otherwise)
     types, people = _annotations(own, labels, donors, where)
-    counts, genes = _summed_by_gene(cells.counts, cells.genes)
+    counts, genes = _summed_by_gene(cells.counts, cells.genes, where)
     reference = Reference(
         counts,
         genes,
@@ -143,7 +143,9 @@ def _annotations(
         table, column, name = _side_table(choice, known, where)
         if table is not known:
             table = _aligned(table, own.index, name)
-            column = column or (table.columns[0] if table.shape[1] == 1 else None)
+            other = DONOR_COLUMNS if usual is LABEL_COLUMNS else LABEL_COLUMNS
+            if not column and table.shape[1] == 1 and _column(table, other) is None:
+                column = table.columns[0]
         column = column or _column(table, usual)
         if column is not None:
             log.info('%s: %s are in column "%s".', name, what, column)
@@ -208,7 +210,9 @@ def _aligned(table: pd.DataFrame, ids: pd.Index, name: str, required: bool = Tru
         )
 
     if column := _column(table, _ID_COLUMNS):
-        by_column = table.set_index(column)
+        # The first column was read as the ids, but may then be the types or the donors.
+        named = table.index.name and table.index.name not in table.columns
+        by_column = table.reset_index(drop=not named).set_index(column)
         table = by_column if bare(by_column.index).isin(bare(ids)).any() else table
     if table.index.name is not None and bare(pd.Index([table.index.name])).isin(bare(ids)).all():
         first = pd.DataFrame([table.columns], [table.index.name], table.columns)
@@ -234,11 +238,19 @@ def _aligned(table: pd.DataFrame, ids: pd.Index, name: str, required: bool = Tru
 def _text(column: pd.Series) -> NDArray[Any]:
     codes, values = pd.factorize(column)
     names = [str(value).strip() for value in values]
-    return np.array([*("" if name.lower() in _UNLABELLED else name for name in names), ""])[codes]
+    names = ["" if name.lower() in _UNLABELLED else name for name in names]
+    return np.asarray(np.array([*names, ""])[codes])
 
 
-def _summed_by_gene(counts: sparse.csr_array, genes: pd.Index) -> tuple[sparse.csr_array, pd.Index]:
+def _summed_by_gene(
+    counts: sparse.csr_array, genes: pd.Index, where: str
+) -> tuple[sparse.csr_array, pd.Index]:
     codes, names = pd.factorize(genes.astype(str))
+    if len(names) < len(genes) / 2:
+        raise InputError(
+            f"{where}: most of its {len(genes):,} gene names are blank or repeated "
+            f"({some(names, 3)}). In a table, the first column must hold the row names."
+        )
     if len(names) < len(genes):
         log.info("Counts of %d repeated gene names were added up.", len(genes) - len(names))
         columns = codes.astype(counts.indices.dtype)[counts.indices]

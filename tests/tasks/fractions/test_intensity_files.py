@@ -175,3 +175,10 @@ def test_a_map_renames_the_probes_of_text_files(tmp_path):
     table = pd.DataFrame({"probe": ["1_at", "2_at", "3_at"], "symbol": ["CD4", "CD4", "CD19"]})
     bulk = RULES.read_input([tmp_path], {"map": table})
     assert bulk.frame().loc["a.txt"].to_dict() == {"CD4": 200, "CD19": 70}
+
+
+def test_a_level_saved_as_a_decimal_is_the_same_level(files):
+    model, folder = fit(**files), files["mixtures"]
+    before = predict(model, folder, factors=files["factors"])
+    rewrite(files["factors"], "\n1\t", "\n1.0\t")
+    pd.testing.assert_frame_equal(predict(model, folder, factors=files["factors"]), before)

@@ -64,6 +64,8 @@ def with_factors(input: Bulk | Scans, source: Any) -> Bulk | Scans:
     if table.columns.empty:
         raise InputError(f"{label(source)}: has sample names but no column of factor levels.")
     factors = table.iloc[required_rows(input.samples, table.index, source)].set_axis(input.samples)
+    # One program saves batch 1 as "1", and the next as "1.0".
+    factors = factors.replace(r"^(\d+)\.0$", r"\1", regex=True)
     for name, levels in factors.items():
         if (blank := levels.isna() | (levels == "")).any():
             raise InputError(
