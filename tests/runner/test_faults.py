@@ -152,3 +152,21 @@ def test_a_folder_of_other_files_is_left_alone(toy, write, tmp_path):
     with pytest.raises(deconarena.InputError, match="not empty and is not a run"):
         deconarena.run("toy", plugins=[toy()], out=tmp_path / "thesis")
     assert list((tmp_path / "thesis").rglob("*.*")) == [kept]
+
+
+def test_compiling_a_kernel_is_not_counted_as_a_methods_time(toy, run):
+    source = """
+    import time
+    import numba.extending
+    def slow(): ...
+    @numba.extending.overload(slow)
+    def _():
+        time.sleep(2)
+        return lambda: 1
+    class Compiles(Exact):
+        def fit(self, train):
+            super().fit(train)
+            numba.njit(lambda: slow())()
+    """
+    job = run(toy(source), methods=["compiles"]).loc["compiles"]
+    assert (job["status"], job["fit_seconds"] < 2) == ("ok", True)

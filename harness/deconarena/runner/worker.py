@@ -7,6 +7,8 @@ import sys
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -53,14 +55,22 @@ def _fit_and_predict(request: Request, registry: Registry) -> tuple[Outcome, lis
     model = Model(method, task, request.settings, request.seed)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(request.seed)
-    started = time.perf_counter()
-    model.fit(training)
-    fitted = time.perf_counter()
-    prediction = model.predict(input)
-    outcome = Outcome("ok", "", fitted - started, time.perf_counter() - fitted)
+    _, fit_seconds = _timed(model.fit, training)
+    prediction, predict_seconds = _timed(model.predict, input)
+    outcome = Outcome("ok", "", fit_seconds, predict_seconds)
     store.save(prediction, request.out)
     own = [*request.origins.values(), type(model.instance).__module__]
     return replace(outcome, studies=model.studies), own
+
+
+def _timed(step: Callable[[Any], Any], argument: Any) -> tuple[Any, float]:
+    """A step's result and seconds, less numba's compiling, which only a machine's first job does."""
+    compiling: list[float] = []
+    events = sys.modules.get("numba.core.event")
+    started = time.perf_counter()
+    with events.install_timer("numba:compile", compiling.append) if events else nullcontext():
+        result = step(argument)
+    return result, time.perf_counter() - started - sum(compiling)
 
 
 def _record(request: Request, registry: Registry, kind: str, name: str) -> Any:
