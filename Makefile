@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint leaderboards
 
 demo: .venv/.installed
 	$(BIN)/deconarena run demo
@@ -14,6 +14,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+leaderboards: .venv/.installed
+	$(BIN)/python leaderboards/update.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
