@@ -1,0 +1,9 @@
+from .closing import board as board
+from .closing import close as close
+from .commitment import verify as verify
+from .creating import create as create
+from .submitting import Receipt as Receipt
+from .submitting import choose as choose
+from .submitting import submit as submit
+from .submitting import validate as validate
+from .terms import Terms as Terms
