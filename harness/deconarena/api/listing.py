@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import logging
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from deconarena.contract.records import Suite
 from deconarena.contract.registry import Plugin, Registry
 from deconarena.contract.settings import parse
-from deconarena.errors import unknown_name
+from deconarena.errors import InputError, unknown_name
 from deconarena.formats.downloads import Download
 
 if TYPE_CHECKING:
@@ -44,15 +45,42 @@ def listed(kind: str, registry: Registry) -> Sequence[dict[str, str]]:
     return [{name: text(getattr(record, name)) for name in COLUMNS[kind]} for record in records]
 
 
-def list(kind: str = "methods", *, plugins: Iterable[Plugin] = ()) -> pd.DataFrame:
+def check_request(kind: str, input: Any, about_input: Sequence[Any]) -> None:
+    """Refuse options that would be ignored."""
+    if input is None and any(option is not None for option in about_input):
+        raise InputError("those options describe an input: name it with --for FILE")
+    if input is not None and kind != "methods":
+        raise InputError(f"--for chooses among methods, not {kind}")
+
+
+def list(
+    kind: str = "methods",
+    *,
+    input: Any = None,
+    task: str | None = None,
+    plugins: Iterable[Plugin] = (),
+    **options: Any,
+) -> pd.DataFrame:
     """The `methods`, `datasets`, `suites`, `metrics` or `tasks` that are registered.
 
     The frame's `attrs["problems"]` says why each disabled plugin or name is disabled.
+
+    Args:
+        input: what `predict` would be given. Each method then has whether it `suits` (default, yes,
+            maybe or no) and `why`, and `attrs["default"]` names the one to start with.
+        options: the task's file options, as in `predict`, such as `tissue` and `reference`.
     """
     import pandas as pd
 
     registry = Registry(plugins)
-    frame = pd.DataFrame(listed(kind, registry), columns=COLUMNS[kind])
+    check_request(kind, input, [task, *options.values()])
+    if input is None:
+        frame = pd.DataFrame(listed(kind, registry), columns=COLUMNS[kind])
+    else:
+        from deconarena.api.advising import suited
+
+        sources = input if isinstance(input, builtins.list | tuple) else [input]
+        frame = suited(sources, task, options, registry)
     frame.attrs["problems"] = registry.problems
     return frame
 
@@ -69,7 +97,8 @@ def fetch(*names: str, plugins: Iterable[Plugin] = ()) -> pd.DataFrame:
     registry = Registry(plugins)
     records = [record for kind in ("suite", "dataset", "method") for record in registry.all(kind)]
     wanted = names or [record.name for record in records]
-    files = dict.fromkeys([*_downloads(wanted, records), *TABLES])
+    with registry.active():
+        files = dict.fromkeys([*_downloads(wanted, records), *TABLES])
     rows = [(file.path, file.licence, str(file.fetch())) for file in files]
     return pd.DataFrame(rows, columns=["file", "licence", "path"])
 

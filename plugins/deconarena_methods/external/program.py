@@ -95,7 +95,8 @@ class Wrapped(ABC):
         """The program's samples x targets table under our names for the targets."""
         table = table.rename(columns=self.targets | self.rename)
         if table.columns.has_duplicates:
-            return table.T.groupby(level=0, sort=False).sum(skipna=False).T
+            names = table.columns.unique()
+            return pd.DataFrame({name: table[[name]].sum(axis=1, skipna=False) for name in names})
         return table
 
     def state(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Any R function, called on matrices by a fresh Rscript."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,18 +51,13 @@ class RFunction(Wrapped):
         super().__init__(placeholders(self.arguments), task=task, seed=seed, **settings)
 
     def run(self, folder: Path, given: Mapping[str, Any], materials: Mapping[str, Any]) -> Path:
-        def argument(value: Any) -> str:
-            if not isinstance(value, str):
-                return literal(value)
+        def text(value: str) -> str:
             if (alone := PLACEHOLDER.fullmatch(value)) and alone[2]:
                 return f"{_reader(materials.get(alone[2]))}({literal(given[alone[2]])})"
-            return literal(filled(value, given))
+            return _quoted(filled(value, given))
 
-        if isinstance(self.arguments, Mapping):
-            words = [f"{literal(name)} = {argument(v)}" for name, v in self.arguments.items()]
-        else:
-            words = [argument(value) for value in self.arguments]
-        call = ", ".join([*map(literal, [*self.call, given["seed"]]), f"list({', '.join(words)})"])
+        arguments = literal(self.arguments, text, "list")
+        call = ", ".join([*map(literal, [*self.call, given["seed"]]), arguments])
         # The bridge keeps to an environment of its own, where a script cannot redefine it.
         code = f"{BRIDGE.read_text()}\ncall_function({call})"
         (folder / "call.R").write_text(f"local({{\n{code}\n}}, new.env(parent = baseenv()))\n")
@@ -73,18 +68,22 @@ class RFunction(Wrapped):
         return answer
 
 
-def literal(value: Any) -> str:
+def _quoted(text: str) -> str:
+    plain = (c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in text)
+    return '"' + "".join(plain) + '"'
+
+
+def literal(value: Any, text: Callable[[str], str] = _quoted, sequence: str = "c") -> str:
     """R code, in ASCII, for a value from TOML. Text stays text, whatever it holds."""
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
     if isinstance(value, int | float):
         return f'as.numeric("{value}")'
     if isinstance(value, Mapping):
-        return f"list({', '.join(f'{literal(k)} = {literal(v)}' for k, v in value.items())})"
+        return f"list({', '.join(f'{_quoted(k)} = {literal(v, text)}' for k, v in value.items())})"
     if isinstance(value, list | tuple):
-        return f"c({', '.join(map(literal, value))})"
-    plain = (c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in str(value))
-    return '"' + "".join(plain) + '"'
+        return f"{sequence}({', '.join(literal(item, text) for item in value)})"
+    return text(str(value))
 
 
 def _reader(material: Any) -> str:

@@ -9,10 +9,16 @@ from typer import Argument, Option
 import deconarena
 from deconarena.cli import shared
 
+_MOST_SHOWN = 30
+
 
 def command(
     method: Annotated[
-        str, Argument(metavar="METHOD-OR-MODEL", help="name[key=value,...], or a saved model.")
+        str,
+        Argument(
+            metavar="METHOD-OR-MODEL",
+            help="name[key=value,...], or a saved model. a+b+c shows where several agree.",
+        ),
     ],
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders.")],
     out: Annotated[
@@ -51,10 +57,13 @@ def command(
     plugins: shared.Plugins = None,
 ) -> None:
     """Run a method or a saved model on your own files."""
-    deconarena.predict(
+    from deconarena.api.comparing import AGREEMENT
+
+    prediction = deconarena.predict(
         method,
         *inputs,
         out=out,
+        full=True,
         datasets=datasets or (),
         seed=seed,
         task=task,
@@ -79,4 +88,9 @@ def command(
         calibrators=calibrators,
         lone_genes=lone_genes or None,
     )
+    if (agreement := prediction.tables.get(AGREEMENT)) is not None:
+        if len(agreement) > _MOST_SHOWN:
+            print(f"The {_MOST_SHOWN} least alike of {len(agreement):,}:", file=sys.stderr)
+            agreement = agreement.sort_values("correlation").head(_MOST_SHOWN)
+        shared.show(agreement.reset_index())
     print(f"Wrote {out}", file=sys.stderr)
