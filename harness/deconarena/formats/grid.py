@@ -21,7 +21,9 @@ from deconarena.formats.numbers import (
     CellError,
     NumberParser,
     is_number,
+    plain_numbers,
 )
+from deconarena.formats.lookahead import in_order
 from deconarena.formats.selection import (
     Request,
     Selection,
@@ -244,19 +246,23 @@ def _body(
     ids: list[str] = []
     texts: list[str | float] = []
     values = bytearray()  # It grows in place, so the table is never in memory twice.
-    for block in _blocks(rows):
+
+    def cut(block: list[Row]) -> tuple[list[Row], list[str], Any, Any]:
+        cells, starts = _split(grid, block, width, pad=not request.numeric)
+        own = [] if chosen.id_column is None else cells.take(starts + chosen.id_column).to_pylist()
+        cells = cells.take((starts[:, None] + columns).ravel())
+        return block, own, cells, plain_numbers(cells) if request.numeric else None
+
+    for block, own, cells, plain in in_order(cut, _blocks(rows)):
         numbers += [number for number, _ in block]
         limits.check_shape(grid.at(numbers[-1]), len(numbers), width)
-        cells, starts = _split(grid, block, width, pad=not request.numeric)
-        if chosen.id_column is not None:
-            ids += map(grid.label, cells.take(starts + chosen.id_column).to_pylist())
-        cells = cells.take((starts[:, None] + columns).ravel())
+        ids += map(grid.label, own)
         if not request.numeric:
             labels = map(grid.label, cells.to_pylist())
             texts += [np.nan if label in MISSING_TEXT else label for label in labels]
             continue
         try:
-            values += parser.parse(cells).data
+            values += parser.parse(cells, plain).data
         except CellError as error:
             row, column = divmod(error.position, len(columns))
             raise InputError(

@@ -31,6 +31,14 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER_LIKE.fullmatch(cell))
 
 
+def plain_numbers(cells: Any) -> NDArray[np.float64] | None:
+    """An Arrow array of strings as numbers, if all are written as a program writes them."""
+    try:
+        return _cast(cells)
+    except pa.ArrowInvalid:
+        return None
+
+
 class CellError(Exception):
     """The cell at `position` is no number; the message says why."""
 
@@ -54,29 +62,30 @@ class NumberParser:
         """What was understood, where it is not the plain convention."""
         return ["decimal commas"] * (self.mark == ",") + ["5% read as 0.05"] * self.percent
 
-    def parse(self, cells: Any) -> NDArray[np.float64]:
-        """An Arrow array of strings as finite numbers or NaN. Raises CellError."""
-        values = self._plain(cells)
+    def parse(self, cells: Any, plain: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+        """An Arrow array of strings as finite numbers or NaN. Raises CellError.
+
+        `plain` is `plain_numbers(cells)`, if a thread has already worked that out.
+        """
+        values = self._accepted(cells, plain)
         if values is None:
             cells = pc.utf8_trim_whitespace(cells)
             cells = pc.if_else(pc.is_in(cells, pa.array(sorted(MISSING_NUMBER))), None, cells)
-            values = self._plain(cells)
+            values = self._accepted(cells, plain_numbers(cells))
         if values is None:
             values = self._spelled(pc.replace_substring(cells, _MINUS, "-"))
         if (infinite := np.isinf(values)).any():
             raise _expected("a finite number", cells, int(infinite.argmax()))
         return values
 
-    def _plain(self, cells: Any) -> NDArray[np.float64] | None:
-        if self.mark == ",":
+    def _accepted(
+        self, cells: Any, plain: NDArray[np.float64] | None
+    ) -> NDArray[np.float64] | None:
+        if self.mark == "," or plain is None:
             return None
-        try:
-            values = _cast(cells)
-        except pa.ArrowInvalid:
-            return None
-        if not self.mark and pc.any(pc.match_substring(cells, ".")).as_py():
+        if not self.mark and b"." in cells.buffers()[2].to_pybytes():
             self.mark = _evident_mark(cells[:_GLANCE]) or self._find_mark(cells)
-        return values
+        return plain
 
     def _spelled(self, cells: Any) -> NDArray[np.float64]:
         self.mark = self.mark or self._find_mark(cells)

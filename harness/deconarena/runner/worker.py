@@ -64,7 +64,7 @@ def _fit_and_predict(request: Request, registry: Registry) -> tuple[Outcome, lis
 
 
 def _timed(step: Callable[[Any], Any], argument: Any) -> tuple[Any, float]:
-    """A step's result and seconds, less numba's compiling, which only a machine's first job does."""
+    """A step's result and seconds, less the compiling that only a machine's first job does."""
     compiling: list[float] = []
     events = sys.modules.get("numba.core.event")
     started = time.perf_counter()
