@@ -95,7 +95,10 @@ def training_data(
             cohorts.append(loaded.cohort)
         else:
             references.append(loaded.reference)
-    context = {**(cohorts[0].truth.context if cohorts else {}), **training.context}
+    # The samples to come are taken to be like the first cohort, unless another differs from it.
+    first, *rest = [cohort.truth.context for cohort in cohorts] or [{}]
+    agreed = {k: v for k, v in first.items() if all(other.get(k, v) == v for other in rest)}
+    context = {**agreed, **training.context}
     return replace(training, cohorts=cohorts, references=references, context=context)
 
 
