@@ -18,6 +18,8 @@ _SPREAD = 0.35
 _LEAST_VARIANCE = 0.005
 #: How much a type's mRNA per cell differs between people, in log units. No gene can reveal it.
 _CONTENT_SCATTER = 0.2
+#: The markers that place a sample, of those that the input has. Later ones weigh next to nothing.
+_GENES = 1200
 _ROUNDS = 3
 
 
@@ -66,14 +68,16 @@ def ratios(values: Floats, expected: Floats, floor: Floats) -> Floats:
 def estimate(model: AnchoredParameters, settings: AnchoredSettings, values: Floats) -> Estimate:
     """The answer for the samples x panel `values` of one cohort."""
     model, values = scaled(model, values)
-    level = measure(model, values.mean(axis=0), len(values))
+    level = measure(model, settings, values.mean(axis=0), len(values))
     centre, level_covariance = anchor(model, level, settings.level_error, len(values))
     amounts = centre * model.content * (level.amounts.sum() / (centre @ model.content))
 
-    best = np.arange(min(settings.genes, model.markers))
+    best = np.arange(min(_GENES, model.markers))
     model, values = model.on(best), values[:, : len(best)]
-    found = _deviations(model, settings.correlation, values, amounts)
+    found = _deviations(model, settings, values, amounts)
     mrna = np.exp(found.log_amounts)
+    # Deviations are fitted in logs, whose mean is not the mean that was anchored.
+    mrna *= amounts / mrna.mean(axis=0)
     cells = mrna / model.content
     return Estimate(
         cells / cells.sum(axis=1, keepdims=True),
@@ -85,13 +89,14 @@ def estimate(model: AnchoredParameters, settings: AnchoredSettings, values: Floa
 
 
 def _deviations(
-    model: AnchoredParameters, correlation: float, values: Floats, amounts: Floats
+    model: AnchoredParameters, settings: AnchoredSettings, values: Floats, amounts: Floats
 ) -> Solution:
     """Fit each sample about the cohort's mean `amounts`, learning noise and spread as it goes."""
     samples, floor, expected = len(values), model.floor, amounts @ model.profiles
     logs, silent = ratios(values, expected, floor), ~values.any(axis=0)
     wrong = _SPREAD**2 * amounts**2 @ model.profile_variance / (expected + floor) ** 2
     own = (samples - 1) / (samples - 1 + _PRIOR_SAMPLES)
+    taper = model.taper(settings.markers)
 
     centre = np.log(amounts)
     log_amounts = np.tile(centre, (samples, 1))
@@ -101,8 +106,8 @@ def _deviations(
             logs,
             model.profiles,
             floor,
-            np.where(silent, np.inf, _LEAST_VARIANCE + noise + wrong),
-            model.noise_factors * np.sqrt(correlation),
+            np.where(silent, np.inf, (_LEAST_VARIANCE + noise + wrong) * taper),
+            model.noise_factors * np.sqrt(settings.correlation),
             start=log_amounts,
             centre=centre,
             spread=spread,

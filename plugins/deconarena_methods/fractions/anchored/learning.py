@@ -1,4 +1,4 @@
-"""What labelled cohorts add to the references: gains, mRNA content, noise and usual compositions."""
+"""What labelled cohorts add to references: gains, mRNA content, noise and usual compositions."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ def learn(atlas: Atlas, cases: Sequence[Examined]) -> AnchoredParameters:
 def _level(model: AnchoredParameters, cohort: Labelled) -> tuple[Floats, Floats]:
     """A cohort's mean amounts, and its gains over the whole panel."""
     seen, values = scaled(model, cohort.values)
-    level = measure(seen, values.mean(axis=0), len(values))
+    level = measure(seen, AnchoredSettings(), values.mean(axis=0), len(values))
     gains = np.full(len(model.gain), np.nan)
     gains[np.isfinite(cohort.values[0])] = level.gains
     return level.amounts, gains

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from deconarena import Bulk, Floats, InputError, Prediction, Train, UnmetNeedError
 from deconarena.errors import some
 from deconarena.expression.lineage import OTHER
-from deconarena.formats import store
+from deconarena_methods.fractions.anchored import blood
 from deconarena_methods.fractions.anchored.estimate import Estimate, estimate
 from deconarena_methods.fractions.anchored.intervals import members, shares_of
 from deconarena_methods.fractions.anchored.panel import AnchoredPanel, require_enough
@@ -19,7 +18,6 @@ from deconarena_methods.fractions.anchored.unknown import unexplained, with_othe
 
 log = logging.getLogger(__name__)
 
-BLOOD_MODEL = Path(__file__).with_name("blood.safetensors")
 QUANTILES = (0.1, 0.9)
 
 
@@ -27,8 +25,8 @@ class Anchored:
     """Cell fractions with 80% intervals, and a table of each sample's fit.
 
     Args:
-        genes, correlation, level_error: as in `AnchoredSettings`. Each that is not given is chosen
-            by leaving training data out.
+        markers, correlation, level_error: as in `AnchoredSettings`. Each that is not given is
+            chosen by leaving training data out.
         mrna: give shares of the mRNA, not of the cells. By default, what the truth measures.
     """
 
@@ -36,26 +34,27 @@ class Anchored:
     settings: AnchoredSettings
     panel: AnchoredPanel
     types: list[str]
+    tissue: str | None
 
     def __init__(
         self,
         *,
-        genes: int | None = None,
+        markers: float | None = None,
         correlation: float | None = None,
         level_error: float | None = None,
         mrna: bool | None = None,
     ) -> None:
-        self.genes = genes
+        self.markers = markers
         self.correlation = correlation
         self.level_error = level_error
         self.mrna = mrna
 
     def fit(self, train: Train) -> None:
         """Learn from the references and cohorts. With none, outside a benchmark, know blood."""
-        given = {name: getattr(self, name) for name in ("genes", "correlation", "level_error")}
+        given = {name: getattr(self, name) for name in ("markers", "correlation", "level_error")}
         fixed = {name: value for name, value in given.items() if value is not None}
-        if fixed.get("genes", 20) < 20 or not all(0 < value < np.inf for value in fixed.values()):
-            raise InputError("anchored: genes must be 20 or more, and the other settings above 0")
+        if not all(0 < value < np.inf for value in fixed.values()):
+            raise InputError("anchored: markers, correlation and level_error must be above 0")
         training, self.trials = train.training, pd.DataFrame()
         self.built_in = not training.references
         if training.references:
@@ -70,17 +69,18 @@ class Anchored:
                 "--reference, or name built-in ones with -d"
             )
         else:
-            blood = store.load(BLOOD_MODEL)
-            self.parameters, self.panel, self.types = (
-                blood["parameters"],
-                blood["panel"],
-                blood["types"],
-            )
-            self.settings, self.studies = replace(blood["settings"], **fixed), blood["studies"]
+            vars(self).update(blood.load())
+            self.settings = replace(self.settings, **fixed)
 
-        # Labelled samples whose tissue was not named are taken to be of the tissue to come.
-        tissue = "" if train.tissue and self.parameters.tissues == [""] else train.tissue
-        self.parameters = self.parameters.for_tissue(tissue)
+        known, self.tissue = self.parameters.tissues, train.tissue and train.tissue.casefold()
+        if self.built_in and self.tissue not in (None, *known):
+            raise InputError(
+                f"the built-in model is of {' and '.join(known)}, not {train.tissue}. Give "
+                "labelled cells of that tissue with --reference."
+            )
+        if known == [""]:
+            # Labelled samples whose tissue was not named are taken to be of the tissue to come.
+            self.tissue = None
         if training.context.get("measures") == "mrna" if self.mrna is None else self.mrna:
             self.parameters = self.parameters.for_mrna()
         self._choose_columns(train)
@@ -103,7 +103,7 @@ class Anchored:
         """Samples of one call are one cohort: they must have been measured in the same way."""
         values = self.panel.read(bulk)
         require_enough(self.panel, bulk, values, self.parameters.markers)
-        found = estimate(self.parameters, self.settings, values)
+        found = self._estimate(values)
         reasons = unexplained(found, blood=self.built_in)
         if (odd := reasons != "").any():
             if self.built_in and odd.mean() > 0.5:
@@ -136,9 +136,12 @@ class Anchored:
             tables={"fit": pd.DataFrame(fit, bulk.samples)},
         )
 
+    def _estimate(self, values: Floats) -> Estimate:
+        return estimate(self.parameters.for_tissue(self.tissue), self.settings, values)
+
     def _without(self, found: Estimate, values: Floats, odd: np.ndarray) -> Estimate:
         """`found`, with the other samples fitted again so that the `odd` ones cannot move them."""
-        again = estimate(self.parameters, self.settings, values[~odd])
+        again = self._estimate(values[~odd])
         for name in ("fractions", "covariance", "explained", "correlation"):
             getattr(found, name)[~odd] = getattr(again, name)
         return replace(found, misfit=again.misfit)

@@ -57,11 +57,11 @@ class AnchoredPanel:
                 f"the built-in model knows gene symbols, Ensembl and Entrez ids, and the input has "
                 f"other ids ({some(bulk.genes, 3)}). Give a table that maps them with --map."
             )
-        if bulk.gene_kind == "symbol" and is_human(bulk.genes) is False:
+        if _another_species(bulk):
             raise InputError(
                 f"the built-in model is of human blood, and the input's genes "
-                f"({some(bulk.genes, 3)}) are another species'. Give labelled cells of that species "
-                "with --reference."
+                f"({some(bulk.genes, 3)}) are another species'. Give labelled cells of that "
+                "species with --reference."
             )
         known, names = ids[bulk.gene_kind], plain_ids(bulk.genes).str.upper()
         first = np.flatnonzero(~names.duplicated())
@@ -79,6 +79,12 @@ def require_enough(panel: AnchoredPanel, bulk: Bulk, values: Floats, markers: in
         if (found := int(part.sum())) < (needed := max(min(fewest, len(part) // 3), 1)):
             ids = panel.ids[bulk.gene_kind].index if panel.ids else panel.genes
             raise too_few_genes(ids[: len(part)], bulk.genes, found, needed, f"anchored's {name}")
+
+
+def _another_species(bulk: Bulk) -> bool:
+    if bulk.gene_kind == "ensembl":
+        return not bulk.genes.str.contains("ENSG0", case=False, regex=False).any()
+    return bulk.gene_kind == "symbol" and is_human(bulk.genes) is False
 
 
 def _linear(bulk: Bulk, genes: NDArray[np.intp]) -> Floats:

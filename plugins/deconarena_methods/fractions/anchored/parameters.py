@@ -28,15 +28,16 @@ class AnchoredSettings:
     """What is chosen by leaving training data out. The defaults serve when there is none.
 
     Attributes:
-        genes: how many markers place a sample within its cohort, of those that the input has.
+        markers: the rank, among a type's markers, at which a gene has half its weight in placing a
+            sample within its cohort.
         correlation: the weight of the ways in which genes erred together in training cohorts.
         level_error: the error of a cohort's measured mean, in log units, per unit of its misfit.
         stretch: the factor that makes the model's own intervals cover as they claim.
     """
 
-    genes: int = 800
+    markers: float = 16
     correlation: float = 0.05
-    level_error: float = 0.75
+    level_error: float = 0.8
     stretch: float = 1.0
 
 
@@ -83,18 +84,26 @@ class AnchoredParameters:
         floor: Floats = 1 + _LEAK * self.profiles.max(axis=0)
         return floor
 
+    def taper(self, markers: float) -> Floats:
+        """The factor, rising with its rank, on each gene's noise variance.
+
+        Weak markers also follow the cells' states, all together, so many are worth little more.
+        """
+        types, genes = self.profiles.shape
+        return 1 + np.arange(genes) / (markers * types)
+
     def on(self, genes: NDArray[np.intp], kind: type = np.float64) -> AnchoredParameters:
         """The parameters for those places of the panel, given in rising order."""
         arrays = {name: getattr(self, name)[..., genes].astype(kind) for name in _BY_GENE}
         return replace(self, markers=int(np.searchsorted(genes, self.markers)), **arrays)
 
     def for_tissue(self, tissue: str | None) -> AnchoredParameters:
-        """With the usual composition of that tissue alone, if any; None keeps all to choose from."""
+        """With the usual composition of that tissue alone, if any; None keeps them all."""
         kept = [place for place, name in enumerate(self.tissues) if tissue in (None, name)]
         return replace(self, tissues=[self.tissues[k] for k in kept], usual=self.usual[kept])
 
     def for_mrna(self) -> AnchoredParameters:
-        """Giving shares of the mRNA, of which cytometry has taught nothing, rather than of cells."""
+        """Giving shares of the mRNA, of which cytometry has taught nothing, not of cells."""
         usual = self.usual * self.content
         return replace(
             self,

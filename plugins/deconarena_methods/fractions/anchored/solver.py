@@ -40,7 +40,7 @@ def solve(
 ) -> Solution:
     """Gauss-Newton steps from `start`. The prior leaves the sum of the amounts free.
 
-    `centre` is the prior's mean for each type, and `spread` its variance, which may differ by sample.
+    `centre` is the prior's mean for each type, and `spread` its variance in each sample or all.
     """
     types, genes = profiles.shape
     weight = 1 / variance

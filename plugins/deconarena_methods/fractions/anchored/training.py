@@ -134,7 +134,7 @@ def _labelled(
         groups[kept],
         cohort.truth.donors[rows],
         cohort.study or cohort.name,
-        cohort.truth.context.get("tissue") or "",
+        (cohort.truth.context.get("tissue") or "").casefold(),
     )
 
 

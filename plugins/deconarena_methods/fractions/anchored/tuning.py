@@ -1,6 +1,6 @@
 """The fit of a model, with its settings chosen and its intervals calibrated on left-out data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
@@ -10,17 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from deconarena import Floats
 from deconarena_methods.fractions.anchored.atlas import Atlas, Profiles, build_atlas
 from deconarena_methods.fractions.anchored.estimate import estimate
-from deconarena_methods.fractions.anchored.intervals import angle, shares_of
+from deconarena_methods.fractions.anchored.intervals import Shares, angle, shares_of
 from deconarena_methods.fractions.anchored.learning import Examined, Labelled, examine, learn
 from deconarena_methods.fractions.anchored.parameters import AnchoredParameters, AnchoredSettings
 
 #: The values tried for each setting, one setting at a time.
-CHOICES: dict[str, tuple[Any, ...]] = {
-    "level_error": (0.5, 0.75, 1.1),
-    "genes": (400, 800, 1600),
+CHOICES: dict[str, tuple[float, ...]] = {
+    "level_error": (0.4, 0.8, 1.6),
+    "markers": (4, 16, 64),
     "correlation": (0.01, 0.05, 0.25),
 }
 #: With fewer studies than this, donors are left out instead, in this many folds.
@@ -80,9 +79,10 @@ def fit(
         choices.pop("level_error", None)
     settings, trials = AnchoredSettings(**fixed), pd.DataFrame()
     if folds:
-        settings, trials = _chosen(settings, choices, cache(lambda s: _errors(folds, s)))
-        if not across and len(cohorts) > 1:
-            settings = replace(settings, stretch=max(settings.stretch, 1))
+        settings, trials = _chosen(folds, settings, choices)
+        # Two cohorts show that there are other pipelines, but not how wrong those can be.
+        least = 1.0 if not across and len(cohorts) > 1 else 0.0
+        settings = replace(settings, stretch=max(_stretch(folds, settings), least))
     return Fitted(learn(atlas, cases), settings, atlas.genes, trials)
 
 
@@ -111,37 +111,52 @@ def _without_donors(atlas: Atlas, cases: Sequence[Examined]) -> list[_Fold]:
     return folds
 
 
-def _errors(folds: Sequence[_Fold], settings: AnchoredSettings) -> tuple[float, float]:
-    """The mean RMSE of the folds, and the stretch with which their intervals cover as claimed."""
-    errors: list[float] = []
-    scores: list[Floats] = []
-    for fold in folds:
-        found, groups = estimate(fold.model, settings, fold.cohort.values), fold.cohort.groups
-        shares = shares_of(found.fractions, found.covariance, groups, groups.sum(axis=0))
-        errors.append(np.sqrt(np.mean((shares.values - fold.cohort.truth) ** 2)))
-        scores.append(
-            np.ravel((angle(shares.values) - angle(fold.cohort.truth)) / shares.deviation)
-        )
-    weights = [fold.weight for fold in folds]
-    each = np.concatenate(
-        [np.full(len(z), w / len(z)) for z, w in zip(scores, weights, strict=True)]
-    )
-    edge = np.quantile(
-        np.abs(np.concatenate(scores)), _COVERAGE, weights=each, method="inverted_cdf"
-    )
-    stretch = float(edge) / NormalDist().inv_cdf((1 + _COVERAGE) / 2)
-    return float(np.average(errors, weights=weights)), stretch
+def _left_out(folds: Sequence[_Fold], settings: AnchoredSettings) -> list[Shares]:
+    found = (estimate(fold.model, settings, fold.cohort.values) for fold in folds)
+    return [
+        shares_of(f.fractions, f.covariance, fold.cohort.groups, fold.cohort.groups.sum(axis=0))
+        for f, fold in zip(found, folds, strict=True)
+    ]
 
 
 def _chosen(
-    settings: AnchoredSettings,
-    choices: Mapping[str, Sequence[Any]],
-    errors: Callable[[AnchoredSettings], tuple[float, float]],
+    folds: Sequence[_Fold], start: AnchoredSettings, choices: Mapping[str, Sequence[float]]
 ) -> tuple[AnchoredSettings, pd.DataFrame]:
-    trials = []
+    """Each fold votes for its best value, and the geometric mean of the votes is taken.
+
+    The value with the least mean error would follow whichever one cohort it happens to suit.
+    """
+
+    @cache
+    def errors(settings: AnchoredSettings) -> list[float]:
+        return [
+            np.sqrt(np.mean((shares.values - fold.cohort.truth) ** 2))
+            for shares, fold in zip(_left_out(folds, settings), folds, strict=True)
+        ]
+
+    weights = np.array([fold.weight for fold in folds])
+    weights /= weights.sum()
+    chosen, trials = {}, []
     for name, values in choices.items():
-        tried = [replace(settings, **{name: value}) for value in values]
-        settings = min(tried, key=errors)
-        trials += [(name, getattr(s, name), errors(s)[0], s is settings) for s in tried]
-    table = pd.DataFrame(trials, columns=["setting", "value", "rmse", "chosen"])
-    return replace(settings, stretch=errors(settings)[1]), table.set_index("setting")
+        table = np.array([errors(replace(start, **{name: value})) for value in values])
+        best = np.isclose(table, table.min(axis=0))
+        votes = best / best.sum(axis=0) @ weights
+        chosen[name] = float(np.exp(votes @ np.log(values)))
+        trials += [
+            (name, *row, chosen[name]) for row in zip(values, table @ weights, votes, strict=True)
+        ]
+    columns = ["setting", "value", "rmse", "votes", "chosen"]
+    return replace(start, **chosen), pd.DataFrame(trials, columns=columns).set_index("setting")
+
+
+def _stretch(folds: Sequence[_Fold], settings: AnchoredSettings) -> float:
+    """The factor with which the folds' intervals cover as they claim."""
+    scores, weights = [], []
+    for shares, fold in zip(_left_out(folds, settings), folds, strict=True):
+        score = np.abs(angle(shares.values) - angle(fold.cohort.truth)) / shares.deviation
+        scores.append(score.ravel())
+        weights.append(np.full(score.size, fold.weight / score.size))
+    edge = np.quantile(
+        np.concatenate(scores), _COVERAGE, weights=np.concatenate(weights), method="inverted_cdf"
+    )
+    return float(edge) / NormalDist().inv_cdf((1 + _COVERAGE) / 2)
