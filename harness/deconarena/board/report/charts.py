@@ -88,16 +88,16 @@ def heat_map(standing: Standing) -> Figure:
     ends = np.fmax([gain.max(axis=None), -gain.min(axis=None)], gain.abs().max(axis=None) / 4)
     shade = (gain / np.where(gain > 0, *ends)).fillna(0).to_numpy()
     count = len(values.columns)
-    figure = Figure(figsize=(_WIDTH, 0.9 + _ROW * len(values)), layout="constrained")
+    size = max(_WIDTH, 3.5 + count), 0.9 + _ROW * len(values)
+    figure = Figure(figsize=size, layout="constrained")
     axes = figure.add_subplot()
     edges = np.arange(count + 1) - 0.5, np.arange(len(values) + 1) - 0.5
     axes.pcolormesh(*edges, shade, cmap=_SHADES, vmin=-1, vmax=1, edgecolor="white", linewidth=1.5)
-    size = min(9, 80 / count)
     for (row, column), value in np.ndenumerate(values.to_numpy()):
         note = cell_text(notes.iat[row, column]).replace("_", " ")
         words = " ".join(filter(None, (cell_text(float(value)), note)))
         colour = CONTROL.colour if note else "black"
-        axes.text(column, row, words, ha="center", va="center", size=size, color=colour)
+        axes.text(column, row, words, ha="center", va="center", color=colour)
     ranked = standing.jobs.groupby("dataset")["ranked"].any()
     names = [
         re.sub(r"(?=\[)| (?=>)", "\n", short(name, 40), count=1)
@@ -105,7 +105,7 @@ def heat_map(standing: Standing) -> Figure:
         for name in values.columns
     ]
     axes.xaxis.tick_top()
-    axes.set_xticks(range(count), names, size=size)
+    axes.set_xticks(range(count), names, size=8.5)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.set_xlabel(short(standing.axis))

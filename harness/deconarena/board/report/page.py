@@ -5,7 +5,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -82,10 +82,27 @@ class _Gallery:
 
 def _section(folder: RunFolder, standing: Standing, gallery: _Gallery) -> dict[str, Any]:
     groups: dict[str, list[dict[str, str]]] = {}
-    for chart in _charts(folder, standing):
-        groups.setdefault(chart.title, []).append(gallery.hang(standing.name, chart))
-    if lacking := standing.task is None or standing.metric is None:
-        log.warning("Some figures of %s need its task's and metric's --plugin", standing.name)
+
+    def hang(some: Iterable[Chart]) -> None:
+        for chart in some:
+            hung = gallery.hang(standing.name, chart)
+            groups.setdefault(chart.title, []).append(hung)
+
+    hang(charts.overview(standing))
+    problem = ""
+    if standing.task is None or standing.metric is None:
+        problem = "Some figures need the plugin of the task or its metric: give it with --plugin."
+    if (task := standing.task) is not None:
+        exhibits = standing.exhibits(folder, task)
+        try:
+            hang(task.logic.figures(exhibits))
+        except OSError:
+            raise
+        except Exception as error:  # A plugin's faulty figure must not cost the whole report.
+            problem = f"The task's own figures failed: {error!r}"
+    if problem:
+        log.warning("%s: %s", standing.name, problem)
+    hang(charts.trade_offs(standing))
     return {
         "standing": standing,
         "rows": standing.board.to_dict("records"),
@@ -95,16 +112,9 @@ def _section(folder: RunFolder, standing: Standing, gallery: _Gallery) -> dict[s
             for kind in (BETTER, UNCLEAR, WORSE)
         },
         "figures": groups,
-        "lacking": lacking,
+        "problem": problem,
         "datasets": tables.datasets(folder, standing),
     }
-
-
-def _charts(folder: RunFolder, standing: Standing) -> Iterator[Chart]:
-    yield from charts.overview(standing)
-    if (task := standing.task) is not None:
-        yield from task.logic.figures(standing.exhibits(folder, task))
-    yield from charts.trade_offs(standing)
 
 
 def _page(folder: RunFolder, sections: list[dict[str, Any]]) -> str:

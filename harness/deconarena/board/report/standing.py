@@ -98,6 +98,7 @@ class Standing:
         counts = table(self.scores.drop_duplicates(_CELL), "value", "size").astype(float)
         notes = table(self.jobs[self.jobs["status"] != "ok"], "status", "first")
         notes = notes.mask(counts.lt(counts.max()) & values.notna(), "partial")
+        notes = notes.mask(counts.notna() & values.isna(), "no value")
         seen = table(self.jobs[self.jobs["seen"]], "seen", "size").notna()
         return values, notes.mask(seen & values.isna(), "its source")
 

@@ -18,7 +18,7 @@ from deconarena.tasks.fractions import metrics
 
 # In inches: the figure's width, a panel's side, and the room that a panel takes with its labels.
 _WIDTH, _SIDE, _ACROSS, _DOWN = 11.0, 1.65, 2.12, 2.5
-_COLUMNS = 5
+_COLUMNS, _LEGEND_COLUMNS = 5, 6
 #: A panel draws at most this many of a dataset's samples. Its line is fitted to all of them.
 _MOST_POINTS = 2000
 _MARKERS = "osD^v"
@@ -38,7 +38,10 @@ Styles = Mapping[str, Mapping[str, Any]]
 
 def figures(exhibits: Sequence[Exhibit]) -> Iterator[Chart]:
     """A scatter for each method, then one figure for all the methods that give intervals."""
-    places, methods = _styles(list(grouped(exhibits, "place"))), grouped(exhibits, "method")
+    places, methods = (
+        _styles(list(grouped(exhibits, "place")), "tab10"),
+        grouped(exhibits, "method"),
+    )
     for method, own in methods.items():
         yield Chart("True against predicted", scatter_figure(own, places), _SCATTER, method)
     with_intervals = [e for e in exhibits if _plain(metrics.coverage, e.paired) is not None]
@@ -54,7 +57,7 @@ def scatter_figure(exhibits: Sequence[Exhibit], styles: Styles) -> Figure:
     The panels are drawn on one axes in inches: a hundred axes of their own would take seconds.
     """
     types = list(dict.fromkeys(name for e in exhibits for name in e.paired.targets))
-    legend_rows = -(-len(exhibits) // _COLUMNS)
+    legend_rows = -(-len(exhibits) // _LEGEND_COLUMNS)
     height = 0.5 + _DOWN * -(-len(types) // _COLUMNS) + 0.22 * legend_rows
     figure = Figure(figsize=(_WIDTH, height))
     sheet = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(-height, 0))
@@ -79,16 +82,15 @@ def calibration_figure(exhibits: Sequence[Exhibit], styles: Styles) -> Figure:
     curves, dots = figure.subplots(1, 2)
     curves.plot([0, 1], [0, 1], "--", color="0.6", linewidth=0.8)
     labels = []
-    for row, (own, style) in enumerate(
-        zip(methods.values(), _styles(list(methods)).values(), strict=True)
-    ):
+    lines = _styles(list(methods), "Dark2")
+    for row, (method, own) in enumerate(methods.items()):
         levels = sorted({level for e in own for level in e.paired.quantiles})
         under = np.array([[_share_under(e.paired, level) for level in levels] for e in own])
-        curves.plot(levels, mean_of_known(under, axis=0), markersize=4, **style)
+        curves.plot(levels, mean_of_known(under, axis=0), markersize=4, **lines[method])
         for e in own:
             dots.plot(_plain(metrics.coverage, e.paired).overall, [-row], **styles[e.place])
         given = np.mean([_plain(metrics.interval_share, e.paired).overall for e in own])
-        labels.append(f"{short(own[0].method, 36)}\ngives {given:.0%} of intervals")
+        labels.append(f"{short(method, 36)}\n{given:.0%} of values have one")
     curves.set(xlabel="Predicted quantile", ylabel="Share of truth under it")
     curves.legend(curves.lines[1:], [short(m, 36) for m in methods], frameon=False)
     dots.axvline(metrics.UPPER - metrics.LOWER, linestyle="--", color="0.6", linewidth=0.8)
@@ -163,14 +165,18 @@ def _share_under(paired: Paired, level: float) -> float:
     return float(mean_of_known((np.sign(above).ravel() + 1) / 2))
 
 
-def _styles(names: Sequence[str]) -> Styles:
+def _styles(names: Sequence[str], palette: str) -> Styles:
+    colours = colormaps[palette]
     return {
-        name: {"color": colormaps["tab10"](at % 10), "marker": _MARKERS[at // 10 % len(_MARKERS)]}
+        name: {
+            "color": colours(at % colours.N),
+            "marker": _MARKERS[at // colours.N % len(_MARKERS)],
+        }
         for at, name in enumerate(names)
     }
 
 
 def _legend(figure: Figure, styles: Styles, where: Any) -> None:
     marks = [Line2D([], [], linestyle="", markersize=5, **style) for style in styles.values()]
-    names = [short(name, 28) for name in styles]
-    figure.legend(marks, names, loc=where, ncols=_COLUMNS, frameon=False, handletextpad=0)
+    names = [short(name, 22) for name in styles]
+    figure.legend(marks, names, loc=where, ncols=_LEGEND_COLUMNS, frameon=False, handletextpad=0)
