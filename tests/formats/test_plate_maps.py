@@ -41,3 +41,8 @@ def test_doses_of_one_compound_are_not_replicates():
     table = pd.DataFrame({"Well": ["a1", "A2", "A03"], "pert_id": "x", "pert_dose": [1, 1, 10]})
     found = read_plate_map(table)["perturbation"].to_dict()
     assert found == {"A01": "x 1", "A02": "x 1", "A03": "x 10"}
+
+
+def test_spreadsheet_headers_and_ids_are_read_without_changing_a_gene():
+    table = pd.DataFrame({"Well": ["A1", "A2"], "Pert Id": "x", "Target": ["5720.0", "5,000"]})
+    assert read_plate_map(table)["target"].tolist() == ["5720", "5,000"]

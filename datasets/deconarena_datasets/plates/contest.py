@@ -4,11 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from deconarena import Cohort, InputError, Split, Training, UnmetNeedError
-from deconarena.contract.matching import matched
 from deconarena.formats.beads import holds_wells
 from deconarena.tasks.dpeak.batch import MAP_FILE
-from deconarena.tasks.dpeak.files import read_truth
-from deconarena.tasks.dpeak.read import read_plate
+from deconarena.tasks.dpeak.rules import DpeakRules
 
 _TRUTH = "_DECONV_UNI"
 _TRAINING, _HOLDOUT = ("DPK.CP001", "LITMUS.KD017"), ("DPK.CP003", "LITMUS.KD019")
@@ -35,8 +33,7 @@ def plates(*, folder: str = "", map: str = "", plate_map: str = "") -> list[Spli
         if name and name not in cohorts:
             if (wells := next(filter(holds_wells, root.rglob(name)), None)) is None:
                 raise InputError(f"{truth}: no folder {name} of well files under {root}.")
-            plate = read_plate(wells, barcodes).plate
-            cohort = matched(plate, read_truth(truth, options), truth)
+            cohort = DpeakRules().read_cohort({**options, "mixtures": wells, "truth": truth})
             cohorts[name] = replace(cohort, name=name, study=name)
     if not cohorts:
         raise InputError(f"{root}: no truth in it. Expected files such as PLATE{_TRUTH}.gct.")

@@ -62,7 +62,7 @@ def read_plate_map(source: str | Path | pd.DataFrame, plate: str | None = None) 
     if isinstance(source, pd.DataFrame) and not isinstance(source.index, pd.RangeIndex):
         source = source.reset_index(names="well", allow_duplicates=True)
     table = read_table(source, numeric=False, ids=False).dropna(how="all")
-    table = table.set_axis([str(column).strip().lower() for column in table.columns], axis=1)
+    table = table.set_axis(["_".join(str(column).lower().split()) for column in table], axis=1)
     table = table.loc[:, ~table.columns.duplicated()].map(_text)
     table = table.mask(table.isin(["", NO_ANNOTATION])).astype(object)
 
@@ -109,4 +109,5 @@ def _text(cell: object) -> str:
     """A cell as text, without the `.0` that a spreadsheet or pandas puts after a whole number."""
     text = "" if pd.isna(cell) else str(cell).strip()
     whole, _, fraction = text.replace(",", ".").partition(".")
-    return whole if whole.removeprefix("-").isdecimal() and not fraction.strip("0") else text
+    padded = not fraction.strip("0") and len(fraction) != 3  # Gene 5,000 is not gene 5.
+    return whole if whole.removeprefix("-").isdecimal() and padded else text

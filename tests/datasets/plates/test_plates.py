@@ -19,6 +19,14 @@ def test_each_role_has_its_own_plate_and_the_truth_setting_changes_no_bead():
     assert not uni[0].test.truth.values.equals(exact[0].test.truth.values)
 
 
+def test_every_bit_of_a_secret_seed_counts():
+    seeds = [2**127 + 5, 2**127 + 2**100 + 5, 2**127 + 5, 5]
+    plates = [simulated.plates(wells=2, barcodes=2, seed=seed)[1].test for seed in seeds]
+    first, other, again, short = (plate.truth.values.iloc[0, 0] for plate in plates)
+    assert first == again
+    assert len({first, other, short}) == 3
+
+
 def test_repaired_beads_are_tested_on_a_study_that_is_not_trained_on(shared):
     test, holdout = repaired.plates()
     assert test.test.study not in {cohort.study for cohort in test.train.cohorts}

@@ -20,4 +20,5 @@ class Starter:
         places = [starts + (counts * q).astype(int) for q in (self.tail, 0.5, 1 - self.tail)]
         dim, middle, bright = np.take(plate.intensities, places, mode="clip").astype(float)
         # The median bead belongs to the gene that has two thirds of them.
-        return plate.frame(middle, np.where(middle**2 > dim * bright, dim, bright))
+        low = np.where(middle**2 > dim * bright, dim, bright)
+        return plate.frame(middle, low)
