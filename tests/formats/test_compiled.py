@@ -8,10 +8,11 @@ from deconarena.formats.compiled import kernel
 
 @kernel()
 def total(count):
-    numbers = np.sort(np.arange(count))
-    return numbers * np.median(numbers) + numbers.sum()
+    numbers = np.empty(count)
+    numbers[:] = 2
+    return numbers.cumsum()
 
-print(total(5)[0], "numba.np.arraymath" in sys.modules)
+print(total(5)[-1], "numba.np.arraymath" in sys.modules)
 """
 
 

@@ -31,20 +31,19 @@ class Kde(Untrained):
 
 
 def _peaks(beads: Beads) -> Floats:
-    medians, counts = beads.medians(), beads.counts
+    medians = beads.medians()
     peaks = np.column_stack([medians, medians])
-    deviations = np.abs(beads.values - np.repeat(medians, counts))
-    _call_modes(beads.values, deviations, beads.offsets, peaks)
+    _call_modes(beads.values, beads.offsets, peaks)
     return peaks
 
 
 @kernel()
-def _call_modes(values: Floats, deviations: Floats, offsets: Ints, peaks: Floats) -> None:
+def _call_modes(values: Floats, offsets: Ints, peaks: Floats) -> None:
     for cell in range(len(peaks)):
         x = values[offsets[cell] : offsets[cell + 1]]
         if len(x) < FEW_BEADS or x[0] == x[-1]:
             continue
-        spread = np.median(deviations[offsets[cell] : offsets[cell + 1]]) / 0.6745
+        spread = _median_deviation(x, peaks[cell, 0]) / 0.6745
         bandwidth = (spread if spread > 0 else x[-1] - x[0]) * (4 / (3 * len(x))) ** 0.2
         modes = _modes(x, bandwidth)
         if len(modes) == 0:
@@ -61,6 +60,17 @@ def _call_modes(values: Floats, deviations: Floats, offsets: Ints, peaks: Floats
         viable = support[second] >= max(SMALLEST_CLUSTER, SMALLEST_SHARE * len(x))
         peaks[cell, 0] = modes[first]
         peaks[cell, 1] = modes[second if viable else first]
+
+
+@kernel()
+def _median_deviation(x: Floats, median: float) -> float:
+    """Sorted beads are furthest from their median at the ends, so those are dropped in turn."""
+    first, last, deviation, previous = 0, len(x) - 1, 0.0, 0.0
+    for _ in range(len(x) // 2 + 1):
+        below, above = median - x[first], x[last] - median
+        previous, deviation = deviation, max(below, above)
+        first, last = first + (below > above), last - (below <= above)
+    return deviation if len(x) % 2 else (deviation + previous) / 2
 
 
 @kernel()

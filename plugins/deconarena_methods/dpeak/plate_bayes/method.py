@@ -1,6 +1,7 @@
 """The steps of `plate-bayes`: learn the noise, sum up each cell, then learn the prior."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from deconarena import Prediction
 from deconarena.tasks.dpeak.plate import Plate
@@ -40,7 +41,10 @@ class PlateBayes(Untrained):
         moments = np.full((2, *plate.shape, 2), np.nan, np.float32)
         if len(filled):
             wells = plate if len(filled) == len(plate.samples) else plate.take(filled)
-            for moment, values in zip(moments, self._estimate(wells), strict=True):
+            # The matrices are small, and BLAS threads that wait for more would slow the kernels'.
+            with threadpool_limits(1, "blas"):
+                estimates = self._estimate(wells)
+            for moment, values in zip(moments, estimates, strict=True):
                 moment[filled] = values.reshape(*wells.shape, 2)
             moments[0] = np.clip(moments[0], *_bead_range(plate))
         moments[:, plate.counts == 0] = np.nan
