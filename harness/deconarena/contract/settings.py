@@ -107,7 +107,7 @@ def _split(text: str, mark: str, whole: str) -> list[str]:
     for at, letter in enumerate(text):
         if quote:
             quote = "" if letter == quote else quote
-        elif letter in "\"'" and (at == 0 or text[at - 1] in "=| "):
+        elif letter in "\"'" and (at == 0 or text[at - 1] in "=|" or text[at - 1].isspace()):
             quote = letter
         elif letter in "[]":
             depth += 1 if letter == "[" else -1
