@@ -21,8 +21,12 @@ SWEEPS = 1000
 OUTLIER_GENES = 500
 PLATFORM_BIASED = r"M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA|MT-.+|MALAT1"
 MOST_STEPS = 200
-# Samples whose chains run together: few enough for their reads to stay in the cache.
-TOGETHER = 8
+# Samples whose chains run together.
+TOGETHER = 64
+# A sweep is taken from the tangent at an earlier theta until a type has moved by this share of
+# itself. Some tens of passes over the genes then do for a chain, which moves by about 1e-3 at most.
+REACH = 0.2
+NEGLIGIBLE = 1e-4
 
 
 class BayesPrism:
@@ -109,23 +113,27 @@ def posterior_shares(
     the mean of Dirichlet(reads + 1). The chain is as long as R's, which has not always settled:
     the fixed point is further from R's answer. `own` is a last type with a profile for each sample.
     """
-    types = phi.shape[1]
     across = np.ascontiguousarray(phi.T)
+    single = across.astype(np.float32)
+
+    def tangent(sample: int, theta: Floats) -> tuple[Floats, Floats]:
+        """Each type's reads over its theta, and how those fall as theta rises."""
+        profiles = across if own is None else np.vstack([across, own[sample]])
+        rough = single if own is None else profiles.astype(np.float32)
+        expected = theta @ profiles
+        ratio = counts[sample] / expected
+        return profiles @ ratio, (rough * (ratio / expected).astype(np.float32)) @ rough.T
 
     def chain(rows: slice) -> Floats:
-        block = np.ascontiguousarray(counts[rows])
-        mean = np.zeros((len(block), types + (own is not None)))
-        theta = np.full_like(mean, 1 / mean.shape[1])
-        ratio, pull = np.empty_like(block), np.empty_like(theta)
+        samples, types = range(len(counts))[rows], len(across) + (own is not None)
+        mean, base, pull = np.zeros((3, len(samples), types))
+        slope, theta = np.zeros((len(samples), types, types)), mean + 1 / types
         for sweep in range(sweeps):
-            np.matmul(theta[:, :types], across, out=ratio)
-            if own is not None:
-                ratio += theta[:, types:] * own[rows]
-            np.divide(block, ratio, out=ratio)
-            pull[:, :types] = ratio @ across.T
-            if own is not None:
-                pull[:, types] = np.vecdot(ratio, own[rows])
-            theta = theta * pull + 1
+            moved = (theta > (1 + REACH) * base) | (theta < (1 - REACH) * base - NEGLIGIBLE)
+            for row in np.flatnonzero(moved.any(axis=1)):
+                base[row] = theta[row]
+                pull[row], slope[row] = tangent(samples[row], theta[row])
+            theta = theta * (pull - np.einsum("nij,nj->ni", slope, theta - base)) + 1
             theta /= theta.sum(axis=1, keepdims=True)
             if sweep >= sweeps // 2:
                 mean += theta

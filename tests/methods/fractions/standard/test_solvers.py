@@ -9,7 +9,7 @@ from sklearn.svm import NuSVR
 
 from deconarena_methods.fractions.standard import solvers
 from deconarena_methods.fractions.standard.abis import huber_regression
-from deconarena_methods.fractions.standard.bayesprism import updated_reference
+from deconarena_methods.fractions.standard.bayesprism import posterior_shares, updated_reference
 from deconarena_methods.fractions.standard.markers import hurdle_test
 from deconarena_methods.fractions.standard.support_vectors import nu_svr, with_intercept
 from deconarena_methods.fractions.standard.weighted_ls import gene_weights
@@ -101,3 +101,19 @@ def test_gene_weights_are_expression_over_variability_up_to_a_cap():
     profiles = np.array([[4.0, 2], [6, 0], [9, 1]])
     spread = np.array([[2.0, 2], [3, 0], [0, 1]])
     np.testing.assert_allclose(gene_weights(profiles, spread), [3, 2, 300])
+
+
+@pytest.mark.parametrize("tumour", [False, True])
+def test_bayesprisms_tangents_follow_the_exact_chain(tumour):
+    random = np.random.default_rng(0)
+    profiles = random.lognormal(0, 2, 400) * random.lognormal(0, 0.3, (6, 400))
+    profiles[0, :20] *= 1e4
+    profiles /= profiles.sum(axis=1, keepdims=True)
+    counts = random.poisson(random.dirichlet([0.3] * 6, 10) @ profiles * 1e6).astype(float)
+    path = [np.full((10, 6), 1 / 6)]
+    for _ in range(1000):
+        reads = path[-1] * ((counts / (path[-1] @ profiles)) @ profiles.T) + 1
+        path.append(reads / reads.sum(axis=1, keepdims=True))
+    shared, own = (profiles[:-1], profiles[[-1] * 10]) if tumour else (profiles, None)
+    found = posterior_shares(shared.T, counts, own=own)
+    np.testing.assert_allclose(found, np.mean(path[501:], axis=0), atol=2e-3)
