@@ -152,6 +152,8 @@ def test_an_entry_that_is_too_large_or_not_plain_files_is_refused(cup, plugin, m
     folder, entry = cup(), plugin().parent
     with pytest.raises(InputError, match="overlaps the sealed folder"):
         contest.submit(folder, plugin(name="entry.py").parent, team="a")
+    with pytest.raises(InputError, match="overlaps the sealed folder"):
+        contest.validate(folder / "kit", folder.parent)
     os.mkfifo(entry / "pipe")
     with pytest.raises(InputError, match="only files, folders and links"):
         contest.submit(folder, entry, team="a")

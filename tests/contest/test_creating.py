@@ -4,9 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
-from deconarena import Cohort, Dataset, InputError, Split, Training, contest
+from deconarena import Cohort, Dataset, InputError, Reference, Split, Training, contest
+from deconarena.api.fitting import training_data
 from deconarena.contest.folders import open_kit, open_sealed
+from deconarena.contract.registry import Registry
 from deconarena.formats import store
 
 
@@ -106,6 +109,23 @@ def test_an_organisers_files_make_a_contest(tmp_path, patients, write):
     percentages = bulk.T[["A", "B", "C"]]
     assert contest.submit(folder, percentages, team="a").score < 1e-9
     assert contest.close(folder)["ranked_by"].eq("mae").all()
+
+
+@pytest.mark.parametrize("platform", ["umi", "rna-seq"])
+def test_the_kits_reference_reads_back_without_the_scored_patients(tmp_path, patients, platform):
+    counts = csr_array(np.random.default_rng(0).poisson(50, (120, 8)).astype(np.float32))
+    donors = np.repeat([f"patient-{number}" for number in range(40)], 3)
+    labels = np.tile(["A", "B", "C"], 40)
+    cells = Reference(counts, patients.input.genes, labels, donors, platform=platform)
+    paired = Dataset("cells", "fractions", lambda: cells, study="clinic", reference=True)
+    clinic = Dataset("clinic", "fractions", lambda: patients, pool=["cells"])
+    contest.create(clinic, tmp_path / "cup", plugins=[paired])
+    given = store.load(open_kit(tmp_path / "cup").data("training"))
+    assert set(given.references[0].donors) == set(given.cohorts[0].truth.donors)
+    registry = Registry([tmp_path / "cup/kit/train.toml"])
+    [read] = training_data(registry.task("fractions"), ["train"], {}, registry).references
+    assert read.platform == platform
+    np.testing.assert_allclose(read.profiles(), given.references[0].profiles(), rtol=1e-6)
 
 
 def test_a_dataset_that_trains_on_what_it_scores_is_refused(tmp_path, patients):

@@ -36,8 +36,8 @@ def plugins_of(entry: Any) -> list[str]:
 
 def copy_code(entry: Path, target: Path, venue: Venue) -> None:
     """Copy a file, or a folder's content, into the new folder `target`. Links stay links."""
-    whole, sealed = entry.resolve(), venue.path.resolve()
-    if venue.secrets and (sealed.is_relative_to(whole) or whole.is_relative_to(sealed)):
+    whole, sealed = entry.resolve(), next(iter(venue.secrets), None)
+    if sealed and (sealed.is_relative_to(whole) or whole.is_relative_to(sealed)):
         raise InputError(f"{entry}: overlaps the sealed folder. Give the entry a folder of its own")
     root = entry if entry.is_dir() else entry.parent
     found, size = [], 0

@@ -18,6 +18,7 @@ from deconarena.formats import store
 
 KIT, SEALED, FINAL = "kit", "sealed", "final"
 TERMS, TRAINING = "contest.json", "training"
+_ORGANISER = "organiser.json"
 #: A larger value could overflow a metric, and only on the side that its sample is on.
 _LARGEST_VALUE = 1e15
 
@@ -54,8 +55,9 @@ class Venue:
 
     @property
     def secrets(self) -> list[Path]:
-        """The folders that entrants' code must not see."""
-        return []
+        """What code must not see, where it is at hand: the sealed folder, then the data's own."""
+        sealed = self.path.resolve().with_name(SEALED)
+        return Sealed(sealed).secrets if os.access(sealed / _ORGANISER, os.R_OK) else []
 
     def data(self, name: str) -> Path:
         """The stored training data, or an input."""
@@ -102,8 +104,7 @@ class Sealed(Venue):
 
     @property
     def secrets(self) -> list[Path]:
-        sources = read_record(self.path / "organiser.json")["sources"]
-        return [self.path, *map(Path, sources)]
+        return [self.path.resolve(), *map(Path, read_record(self.path / _ORGANISER)["sources"])]
 
     @property
     def final(self) -> Path:
@@ -128,7 +129,7 @@ class Sealed(Venue):
             store.save(truth, self.path / f"{side}.safetensors")
         store.save(dict(controls), self.path / "controls.safetensors")
         record = {"dataset": dataset, "sources": sorted(set(map(str, sources)))}
-        write_record(self.path / "organiser.json", record)
+        write_record(self.path / _ORGANISER, record)
 
     def truth(self, side: str) -> dict[str, Truth]:
         """The truth of the test or the holdout, for each input that has such samples."""

@@ -135,4 +135,4 @@ def team_key(name: str) -> str:
 
 def _read(path: Path) -> Team:
     record = read_record(path)
-    return Team(**record | {"entries": [Entry(**entry) for entry in record["entries"]]})
+    return Team(record["name"], [Entry(**entry) for entry in record["entries"]], record["chosen"])

@@ -82,8 +82,13 @@ def run_code(
         return str(show(venue.data(name), f"/contest/{name}"))
 
     root = show(code, "/entry")
-    job = {"task": venue.task.name, "plugins": [str(root / name) for name in plugins]}
-    job |= {"method": method, "training": data(TRAINING), "inputs": list(map(data, inputs))}
+    job = {
+        "task": venue.task.name,
+        "plugins": [str(root / name) for name in plugins],
+        "method": method,
+        "training": data(TRAINING),
+        "inputs": list(map(data, inputs)),
+    }
     words = [sys.executable, "-PuB", "-m", f"{__package__}.inside", json.dumps(job)]
     size = _DOUBLE.itemsize * sum(len(s) * len(t) for s, t in map(venue.labels, inputs))
     with tempfile.TemporaryDirectory(prefix="deconarena-", ignore_cleanup_errors=True) as home:

@@ -60,7 +60,7 @@ def command(shown: Mapping[Path, Path], secrets: Iterable[Path], scratch: int) -
     # Parents come first, so a Python that lies within a blanked folder is still there.
     for place in sorted(mounts):
         words += [*mounts[place], str(place)]
-    for place in (*blanked, "/dev", "/"):
+    for place in (*blanked, Path("/dev"), Path("/")):
         words += ["--remount-ro", str(place)]
     return [*words, "--chdir", _SCRATCH[0], "--"]
 

@@ -32,4 +32,8 @@ def write_reference(rules: TaskRules, cells: Reference, folder: Path) -> dict[st
     labels = pd.DataFrame({key: value for key, value in known.items() if value is not None}, ids)
     write_table(labels, folder / "labels.tsv")
     counts = FractionsExchange(rules).write(replace(cells, cells=ids), folder / "counts")
+    if cells.platform != "umi":
+        # A 10x folder always reads as droplets, which these must not be merged with.
+        write_table(cells.profiles().T.rename_axis(index="gene"), folder / "profiles.tsv")
+        return {"reference": folder / "profiles.tsv"}
     return {"reference": counts, "labels": folder / "labels.tsv"}
