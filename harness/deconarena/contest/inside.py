@@ -22,7 +22,7 @@ from deconarena.contract.registry import Registry
 from deconarena.errors import InputError, some
 from deconarena.formats import store
 from deconarena.runner.processes import die_with_parent
-from deconarena.runner.worker import _status
+from deconarena.runner.worker import status_of
 
 
 def main() -> None:
@@ -35,7 +35,7 @@ def main() -> None:
             blocks, head = list(_answers(**json.loads(sys.argv[1]))), ["ok", ""]
         except BaseException as error:
             traceback.print_exc()
-            blocks, head = [], [_status(error), f"{type(error).__name__}: {error}"[:2000]]
+            blocks, head = [], [status_of(error), f"{type(error).__name__}: {error}"[:2000]]
         replies.writelines([json.dumps(head).encode(), b"\n", *blocks])
 
 

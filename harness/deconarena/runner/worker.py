@@ -40,7 +40,7 @@ def work(request: Request, watch: Watch) -> Outcome:
     except BaseException as error:
         traceback.print_exc()
         text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return Outcome(_status(error), text[:_LONGEST_MESSAGE])
+        return Outcome(status_of(error), text[:_LONGEST_MESSAGE])
 
 
 def _fit_and_predict(request: Request, registry: Registry) -> tuple[Outcome, list[str]]:
@@ -91,7 +91,8 @@ def _record(request: Request, registry: Registry, kind: str, name: str) -> Any:
     raise InputError(f'{origin} no longer registers the {kind} "{name}"')
 
 
-def _status(error: BaseException) -> str:
+def status_of(error: BaseException) -> str:
+    """The status of a job that raised `error`."""
     if isinstance(error, UnmetNeedError):
         return "skipped"
     if isinstance(error, InvalidPredictionError):
