@@ -59,9 +59,9 @@ def _tables(path: Path, document: dict[str, Any], key: str) -> list[dict[str, An
     return tables
 
 
-def _fields(path: Path, table: dict[str, Any], record: type) -> dict[str, Any]:
+def _fields(path: Path, table: dict[str, Any], record: type, **defaults: Any) -> dict[str, Any]:
     """Take from `table` the keys that are plain fields of `record`, checking their types."""
-    taken = {}
+    taken = defaults
     for field in dataclasses.fields(record):
         kind = str(field.type)
         kind = "str" if kind.startswith("Literal") else kind
@@ -80,7 +80,7 @@ def _fields(path: Path, table: dict[str, Any], record: type) -> dict[str, Any]:
 
 
 def _suite(path: Path, document: dict[str, Any]) -> Suite:
-    suite = Suite(**{"name": path.stem} | _fields(path, document, Suite))
+    suite = Suite(**_fields(path, document, Suite, name=path.stem))
     for key in document:
         known = [field.name for field in dataclasses.fields(Suite)]
         raise InputError(f"{path}: {unknown_name('key', key, known)}")
@@ -94,7 +94,7 @@ def _datasets(path: Path, table: dict[str, Any]) -> Iterator[Dataset]:
     options = _located(table, path.parent)
     reference = options.pop("reference", None)
     options["name"] = table["name"]
-    fields = {"task": DEFAULT_TASK} | _fields(path, options, Dataset)
+    fields = _fields(path, options, Dataset, task=DEFAULT_TASK)
     labelled = "mixtures" in options or "truth" in options
     if reference is not None:
         load = partial(_load, path, fields["task"], options, reference)

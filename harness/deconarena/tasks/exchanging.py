@@ -69,4 +69,4 @@ def joined(bulks: Sequence[Bulk]) -> Bulk:
 
 
 def _logged(bulk: Bulk) -> Floats:
-    return np.log2(bulk.to("cpm").values + 1, dtype=np.float64)
+    return np.asarray(np.log2(bulk.to("cpm").values + 1), np.float64)

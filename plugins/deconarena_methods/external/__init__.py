@@ -6,6 +6,7 @@ from typing import Any
 from deconarena import Method, hookimpl
 from deconarena_methods.external.packages import for_immunedeconv, for_omnideconv
 from deconarena_methods.external.records import Wrapper, for_command, for_r
+from deconarena_methods.fractions.standard import HUMAN_EXAMPLE
 
 
 def _for_estimator(method: Method, settings: object) -> Method:
@@ -62,6 +63,7 @@ def deconarena_methods() -> list[Method]:
             gives="fractions",
             independent=False,
             adjust=for_immunedeconv,
+            example=HUMAN_EXAMPLE,
             citation="Sturm et al. 2019, Bioinformatics, and the method's own paper",
             licence="GPL-2.0; EPIC and CIBERSORT are for non-commercial use only",
         ),

@@ -73,7 +73,9 @@ def under_map(plate: Plate, assay: pd.DataFrame) -> tuple[Plate, dict[str, str]]
     places = assay.index.get_indexer(home)
     source = np.arange(len(assay)) % len(home)
     source[places] = np.arange(len(home))
-    beads = [plate.beads(well, barcode) for well in range(plate.shape[0]) for barcode in source]
+    beads = [
+        plate.beads(well, barcode) for well in range(plate.shape[0]) for barcode in source.tolist()
+    ]
     high, low = (pd.Index(assay[side].fillna("")) for side in ("high", "low"))
     whole = replace(
         plate,

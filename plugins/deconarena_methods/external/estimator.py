@@ -22,7 +22,9 @@ class Estimator:
         parameters: what its `set_params` takes. Each `random_state` left open gets the seed.
     """
 
-    def __init__(self, *, estimator: Any, task: str, seed: int = 0, **parameters: Any) -> None:
+    def __init__(
+        self, *, estimator: Any = "Ridge", task: str, seed: int = 0, **parameters: Any
+    ) -> None:
         self.exchange, self.seed = Exchange.of(task), seed
         self.estimator = _found(estimator)
         known = self.estimator.get_params()

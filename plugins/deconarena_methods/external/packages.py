@@ -12,18 +12,19 @@ from deconarena_methods.fractions.standard import ABIS_SOURCE, TIL10_STUDIES
 MCP_MARKERS = "signatures/mcp_counter/genes.txt"
 # The package loses a dimension of some results when there is one sample.
 _SCORES: dict[str, Any] = {"gives": "scores", "min_samples": 2}
+_TUMOURS = _SCORES | {"tissues": ("tumour",), "example": "racle"}
 IMMUNEDECONV: dict[str, dict[str, Any]] = {
     "quantiseq": {"studies": TIL10_STUDIES},
     # By its paper, EPIC's blood reference draws on the same two studies.
     "epic": {"studies": TIL10_STUDIES},
     "mcp_counter": {"gives": "scores", "independent": True, "downloads": [file(MCP_MARKERS)]},
-    "timer": _SCORES | {"tissues": ("tumour",)},
+    "timer": _TUMOURS,
     "cibersort": {"min_samples": 2},
     "cibersort_abs": _SCORES,
     "xcell": _SCORES,
     "abis": {"gives": "values", **ABIS_SOURCE},
-    "consensus_tme": _SCORES | {"tissues": ("tumour",)},
-    "estimate": _SCORES | {"tissues": ("tumour",)},
+    "consensus_tme": _TUMOURS,
+    "estimate": _TUMOURS,
 }
 
 

@@ -79,7 +79,7 @@ class DpeakExchange(Exchange):
         counts = input.counts.reshape(-1, 1)
         places = input.offsets[:-1, None] + (counts * _LEVELS).astype(np.int64)
         beads = np.where(counts > 0, input.intensities.take(places, mode="clip"), 0)
-        return np.log2(np.maximum(np.hstack([beads, counts]), 1), dtype=np.float64)
+        return np.asarray(np.log2(np.maximum(np.hstack([beads, counts]), 1)), np.float64)
 
     def estimated(self, values: Floats, input: Plate, memory: Mapping[str, Any]) -> pd.DataFrame:
         return input.frame(*np.exp2(values.T))

@@ -8,14 +8,17 @@ from deconarena import Method, hookimpl
 from deconarena_datasets.catalogue import file, files
 
 HGNC_2017 = "genes/HGNC_genenames_20170418.txt.gz"
+# Published signatures find none of their genes in simulated data, so `check` uses this.
+HUMAN_EXAMPLE = "hoek"
 # Its purified cells include those of Hoek et al. 2015 and Linsley et al. 2014.
 TIL10_STUDIES = ("hoek", "linsley")
 ABIS_SOURCE: dict[str, Any] = {"studies": ("monaco",), "tissues": ("pbmc", "whole blood")}
 _TIL10: dict[str, Any] = {
     "downloads": files("signatures/quantiseq/TIL10"),
     "studies": TIL10_STUDIES,
+    "example": HUMAN_EXAMPLE,
 }
-_ABIS = {"downloads": files("signatures/abis/"), **ABIS_SOURCE}
+_ABIS = {"downloads": files("signatures/abis/"), "example": HUMAN_EXAMPLE, **ABIS_SOURCE}
 _SIGNATURES = {"til10": _TIL10, "abis": _ABIS, "abis-array": _ABIS}
 
 
@@ -129,6 +132,7 @@ def deconarena_methods() -> list[Method]:
             gives="scores",
             downloads=[file(f"signatures/mcp_counter/{n}.txt") for n in ("genes", "probesets")],
             adjust=_for_markers,
+            example=HUMAN_EXAMPLE,
             licence="MIT; the markers are CC0-1.0",
         ),
         _method(
@@ -140,6 +144,7 @@ def deconarena_methods() -> list[Method]:
             gives="scores",
             independent=False,
             tissues=("tumour",),
+            example="racle",
             downloads=files("signatures/timer/genes_"),
             licence="MIT; the markers and reference are GPL-2.0",
         ),

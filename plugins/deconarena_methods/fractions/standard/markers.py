@@ -56,9 +56,9 @@ def ranked_markers(reference: Reference) -> tuple[Floats, list[list[int]]]:
     depth = np.asarray(counts.sum(axis=1), dtype=np.float64).ravel()
     depth = np.where(depth > 0, depth, np.nan)
     factor = np.nan_to_num(min(np.nanmedian(depth), DEEPEST) / depth)
-    kinds, cells = np.unique(reference.labels, return_inverse=True, return_counts=True)[1:]
-    sums = np.zeros((4, len(cells), counts.shape[1]))
-    for kind in range(len(cells)):
+    kinds, sizes = np.unique(reference.labels, return_inverse=True, return_counts=True)[1:]
+    sums = np.zeros((4, len(sizes), counts.shape[1]))
+    for kind in range(len(sizes)):
         members = np.flatnonzero(kinds == kind)
         for start in range(0, len(members), CELLS_AT_ONCE):
             rows = members[start : start + CELLS_AT_ONCE]
@@ -67,7 +67,7 @@ def ranked_markers(reference: Reference) -> tuple[Floats, list[list[int]]]:
             logged = np.log2(scaled + PSEUDOCOUNT) * (scaled > 0)
             for total, values in zip(sums, (scaled, scaled > 0, logged, logged**2), strict=True):
                 total[kind] += np.bincount(part.indices, values, counts.shape[1])
-    totals, cells = sums[0], cells[:, None].astype(np.float64)
+    totals, cells = sums[0], sizes[:, None].astype(np.float64)
     means = totals / cells
     fold = np.log2((means + PSEUDOCOUNT) / (_rest(totals) / _rest(cells) + PSEUDOCOUNT))
     p = hurdle_test(cells, *sums[1:])

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import zscore
 from sklearn.svm import NuSVR
 
-from deconarena import InputError, Model, UnmetNeedError
+from deconarena import InputError, Model, UnmetNeedError, assert_conforms
 from deconarena_methods.fractions.standard import timer, vocabulary
 
 
@@ -165,3 +165,9 @@ def test_abis_on_arrays_ignores_scale_and_does_without_some_genes(shared, bulk_o
     found = fitted("abis").predict(bulk_of(table, "log2", platform="array")).values
     np.testing.assert_allclose(found.iloc[0], found.iloc[1], atol=1e-9)
     assert found.iloc[0].idxmax() == "T"
+
+
+def test_published_signatures_are_checked_on_human_samples(shared):
+    stand_in = shared / "golden/timer/STANDIN_reference.tsv"
+    for name in ("quantiseq", "abis", "mcp-counter", f"timer[reference={stand_in},cancer=skcm]"):
+        assert_conforms(name)
