@@ -14,6 +14,7 @@ from deconarena.expression.genes import match_genes
 from deconarena.formats import store
 from deconarena_methods.fractions.anchored.panel import AnchoredPanel
 from deconarena_methods.fractions.anchored.parameters import AnchoredParameters
+from deconarena_methods.fractions.anchored.refusals import SOLID_GENES
 
 BLOOD_MODEL = Path(__file__).with_name("blood.safetensors")
 #: The datasets that it is fitted on, and whose they are. The file's header repeats this.
@@ -40,7 +41,7 @@ _ID_SOURCES = "Ensembl and Entrez ids from annotables (GRCh38); past symbols fro
 
 
 def load() -> dict[str, Any]:
-    """The model's `parameters`, `settings`, `panel`, `types` and `studies`."""
+    """The model's `parameters`, `settings`, `panel`, `types`, `studies` and `solid` genes."""
     return dict(store.load(BLOOD_MODEL))
 
 
@@ -48,12 +49,13 @@ def refit(path: Path) -> None:
     """Fit the model as a benchmark does, but on every source, and write it."""
     model = deconarena.fit("anchored", datasets=list(SOURCES))
     fitted = model.instance
-    genes = fitted.panel.genes
+    genes, solid = fitted.panel.genes, pd.Index(SOLID_GENES)
     parameters: AnchoredParameters = fitted.parameters
     blood = {
         "parameters": parameters.on(np.arange(len(genes)), np.float32),
         "settings": fitted.settings,
         "panel": AnchoredPanel(genes, "symbol", _ids(genes)),
+        "solid": AnchoredPanel(solid, "symbol", _ids(solid)),
         "types": fitted.types,
         "studies": model.trained_on,
     }

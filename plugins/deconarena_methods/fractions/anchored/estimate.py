@@ -69,15 +69,13 @@ def estimate(model: AnchoredParameters, settings: AnchoredSettings, values: Floa
     """The answer for the samples x panel `values` of one cohort."""
     model, values = scaled(model, values)
     level = measure(model, settings, values.mean(axis=0), len(values))
-    centre, level_covariance = anchor(model, level, settings.level_error, len(values))
+    centre, level_covariance = anchor(model, level, len(values))
     amounts = centre * model.content * (level.amounts.sum() / (centre @ model.content))
 
     best = np.arange(min(_GENES, model.markers))
     model, values = model.on(best), values[:, : len(best)]
     found = _deviations(model, settings, values, amounts)
     mrna = np.exp(found.log_amounts)
-    # Deviations are fitted in logs, whose mean is not the mean that was anchored.
-    mrna *= amounts / mrna.mean(axis=0)
     cells = mrna / model.content
     return Estimate(
         cells / cells.sum(axis=1, keepdims=True),

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from deconarena import Floats
 from deconarena_methods.fractions.anchored.atlas import Atlas
 from deconarena_methods.fractions.anchored.estimate import estimate, ratios, scaled
-from deconarena_methods.fractions.anchored.level import START, measure, started_log
+from deconarena_methods.fractions.anchored.level import START, Level, measure, started_log
 from deconarena_methods.fractions.anchored.parameters import AnchoredParameters, AnchoredSettings
 
 # What is assumed until cohorts say otherwise, and for how many cohorts or donors that counts.
 _GAIN_VARIANCE = 0.5
 _NOISE_VARIANCE = 0.05
 _COMPOSITION_VARIANCE = 0.3**2
+_LEVEL_ERROR = 0.8
 _PRIOR_COUNT = 3
 _NOISE_FACTORS = 20
 
@@ -72,7 +73,7 @@ def from_references(atlas: Atlas) -> AnchoredParameters:
         profiles=atlas.profiles,
         profile_variance=atlas.variance,
         content=np.nan_to_num(atlas.content, nan=1),
-        level_errors=np.ones(types),
+        level_errors=np.full(types, _LEVEL_ERROR),
         gain=np.zeros(genes),
         gain_variance=np.full(genes, _GAIN_VARIANCE),
         cohort_gains=np.zeros((0, genes)),
@@ -90,7 +91,7 @@ def examine(atlas: Atlas, cohort: Labelled) -> Examined:
     """Fit a cohort without looking at its truth."""
     cohort, model = replace(cohort, values=cohort.values[:, atlas.genes]), from_references(atlas)
     shares = estimate(model, AnchoredSettings(), cohort.values).fractions * model.content
-    return Examined(cohort, shares / shares.sum(axis=1, keepdims=True), _level(model, cohort)[1])
+    return Examined(cohort, shares / shares.sum(axis=1, keepdims=True), _level(model, cohort).gains)
 
 
 def learn(atlas: Atlas, cases: Sequence[Examined]) -> AnchoredParameters:
@@ -108,13 +109,13 @@ def learn(atlas: Atlas, cases: Sequence[Examined]) -> AnchoredParameters:
     return _with_usual(_with_noise(model, cohorts, fractions), cohorts, fractions, votes)
 
 
-def _level(model: AnchoredParameters, cohort: Labelled) -> tuple[Floats, Floats]:
-    """A cohort's mean amounts, and its gains over the whole panel."""
+def _level(model: AnchoredParameters, cohort: Labelled) -> Level:
+    """A cohort's level, with its gains over the whole panel."""
     seen, values = scaled(model, cohort.values)
     level = measure(seen, AnchoredSettings(), values.mean(axis=0), len(values))
     gains = np.full(len(model.gain), np.nan)
     gains[np.isfinite(cohort.values[0])] = level.gains
-    return level.amounts, gains
+    return replace(level, gains=gains)
 
 
 def _with_gains(model: AnchoredParameters, gains: Floats, votes: Floats) -> AnchoredParameters:
@@ -137,11 +138,12 @@ def _with_content(
 
     Where a reference has `counted` it, that weighs as one cohort.
     """
-    precision, shift = np.diag(np.where(counted, 1.0, 0.1)), np.zeros(len(counted))
-    equations, gains = [], []
+    prior = np.diag(np.where(counted, 1.0, 0.1))
+    precision, shift = prior.copy(), np.zeros(len(counted))
+    equations, levels = [], []
     for cohort, vote in zip(cohorts, votes, strict=True):
-        amounts, own = _level(model, cohort)
-        cells, truth = amounts / model.content, cohort.truth.mean(axis=0)
+        levels.append(level := _level(model, cohort))
+        cells, truth = level.amounts / model.content, cohort.truth.mean(axis=0)
         estimated = cohort.groups @ cells
         weight = vote * (truth / (truth + START)) ** 2
         # Only ratios between the measured groups are known.
@@ -151,19 +153,25 @@ def _with_content(
         precision += (design.T * weight) @ design
         shift += (design.T * weight) @ error
         equations.append((design, error, weight @ members**2, cohort.groups))
-        gains.append(own)
     change = np.linalg.solve(precision, shift)
     offsets = np.array(
         [(error - design @ change) @ groups for design, error, _, groups in equations]
     )
     weights = np.array([weight for _, _, weight, _ in equations])
-    squares, count = (weights * offsets**2).sum(axis=0), weights.sum(axis=0)
-    typical = squares.sum() / count.sum() + 1e-4
+    misfits = np.array([[level.misfit] for level in levels])
+    squares, count = (weights * (offsets / misfits) ** 2).sum(axis=0), weights.sum(axis=0)
+    # The content was fitted to these same errors, which leaves fewer that are free.
+    free = votes @ [len(cohort.groups) - 1 for cohort in cohorts]
+    free -= np.trace(np.linalg.solve(precision, precision - prior))
+    typical = (squares.sum() + _PRIOR_COUNT * _LEVEL_ERROR**2) / (max(free, 0) + _PRIOR_COUNT)
+    relative = (squares / (squares.sum() / count.sum() + 1e-4) + _PRIOR_COUNT) / (
+        count + _PRIOR_COUNT
+    )
     return replace(
         model,
         content=model.content * np.exp(change),
-        level_errors=np.sqrt((squares / typical + _PRIOR_COUNT) / (count + _PRIOR_COUNT)),
-        cohort_gains=np.array(gains),
+        level_errors=np.sqrt(typical * relative),
+        cohort_gains=np.array([level.gains for level in levels]),
         cohort_offsets=offsets,
     )
 

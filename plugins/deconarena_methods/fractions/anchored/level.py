@@ -15,10 +15,10 @@ START = 0.02
 TAILS = 4
 #: The markers that measure a level. mRNA content is learned with the same ones.
 _GENES = 800
-#: The chances that a cohort is sorted cells of one type, and that it is like nothing expected.
-_SORTED, _UNUSUAL = 0.05, 0.1
-#: The purity of a sort, and the standard deviation of each type's started log in one.
-_PURITY, _SORT_SPREAD = 0.95, 0.4
+#: The chance that a cohort is like nothing expected, and that of each degree of `_ENRICHED`.
+_UNUSUAL = 0.07
+#: The share of a tissue that one type takes over: in an expansion, a leukaemia and a sort.
+_ENRICHED = (0.4, 0.7, 0.95)
 #: Cohorts whose log gains differ by this much a gene, beyond noise, are from different pipelines.
 _SAME_PIPELINE = 0.25
 
@@ -93,32 +93,30 @@ def _robust_fit(
     return np.exp(log_amounts[0]), 1 / (shape * doubt)
 
 
-def anchor(
-    model: AnchoredParameters, level: Level, error: float, samples: int
-) -> tuple[Floats, Floats]:
+def anchor(model: AnchoredParameters, level: Level, samples: int) -> tuple[Floats, Floats]:
     """The cohort's mean fractions, and the covariance of their logs.
 
-    The prior is a mixture: the cohort is like one of the tissues, or is sorted cells, or is
-    anything at all. Far from the others the last part takes all the weight, and the measurement
-    stands.
+    The prior is a mixture: the cohort is like one of the tissues, perhaps enriched in one
+    type, or it is anything at all. Far from the others the last part takes all the weight, and
+    the measurement stands.
     """
     # A training cohort with the same gains was mismeasured in the same way.
     offset = level.likeness @ model.cohort_offsets / max(level.likeness.sum(), 1)
     cells = level.amounts / (model.content * np.exp(offset))
     seen, tissues = started_log(cells / cells.sum()), len(model.usual)
     known = 0.9 * level.likeness.max(initial=0)
-    errors = (1 - known) * (error * level.misfit * model.level_errors) ** 2
+    errors = (1 - known) * (level.misfit * model.level_errors) ** 2
     # An error in one type moves all the others together, through the total.
     noise = np.diag(errors) + errors.max()
     usual = model.between_variance + model.within_variance / samples
-    types = len(seen)
-    parts = [(started_log(centre), usual) for centre in model.usual]
-    for sort in _PURITY * np.eye(types) + (1 - _PURITY) / types:
-        parts.append((started_log(sort), np.full(types, _SORT_SPREAD**2)))
+    types, ordinary = len(seen), 1 - (len(_ENRICHED) + 1) * _UNUSUAL
     # One standard deviation of "anything" is half the range of a started log.
-    parts.append((seen, np.full(types, np.log(START) ** 2 / 4)))
-    chances = [(1 - _SORTED - _UNUSUAL) / max(tissues, 1), _SORTED / types, _UNUSUAL]
-    evidence = np.log(np.repeat(chances, [tissues, types, 1]))
+    parts, chances = [(seen, np.full(types, np.log(START) ** 2 / 4))], [_UNUSUAL]
+    for tissue in model.usual:
+        enriched = [a * alone + (1 - a) * tissue for a in _ENRICHED for alone in np.eye(types)]
+        parts += [(started_log(centre), usual) for centre in (tissue, *enriched)]
+        chances += [ordinary / tissues, *[_UNUSUAL / types / tissues] * len(enriched)]
+    evidence = np.log(chances)
     means, covariances = [], []
     for place, (centre, spread) in enumerate(parts):
         total = noise + np.diag(spread)

@@ -14,6 +14,7 @@ from deconarena_methods.fractions.anchored.estimate import Estimate, estimate
 from deconarena_methods.fractions.anchored.intervals import members, shares_of
 from deconarena_methods.fractions.anchored.panel import AnchoredPanel, require_enough
 from deconarena_methods.fractions.anchored.parameters import AnchoredParameters, AnchoredSettings
+from deconarena_methods.fractions.anchored.refusals import not_blood
 from deconarena_methods.fractions.anchored.unknown import unexplained, with_other
 
 log = logging.getLogger(__name__)
@@ -25,14 +26,15 @@ class Anchored:
     """Cell fractions with 80% intervals, and a table of each sample's fit.
 
     Args:
-        markers, correlation, level_error: as in `AnchoredSettings`. Each that is not given is
-            chosen by leaving training data out.
+        markers, correlation: as in `AnchoredSettings`. Each that is not given is chosen by
+            leaving training data out.
         mrna: give shares of the mRNA, not of the cells. By default, what the truth measures.
     """
 
     parameters: AnchoredParameters
     settings: AnchoredSettings
     panel: AnchoredPanel
+    solid: AnchoredPanel
     types: list[str]
     tissue: str | None
 
@@ -41,20 +43,18 @@ class Anchored:
         *,
         markers: float | None = None,
         correlation: float | None = None,
-        level_error: float | None = None,
         mrna: bool | None = None,
     ) -> None:
         self.markers = markers
         self.correlation = correlation
-        self.level_error = level_error
         self.mrna = mrna
 
     def fit(self, train: Train) -> None:
         """Learn from the references and cohorts. With none, outside a benchmark, know blood."""
-        given = {name: getattr(self, name) for name in ("markers", "correlation", "level_error")}
+        given = {name: getattr(self, name) for name in ("markers", "correlation")}
         fixed = {name: value for name, value in given.items() if value is not None}
         if not all(0 < value < np.inf for value in fixed.values()):
-            raise InputError("anchored: markers, correlation and level_error must be above 0")
+            raise InputError("anchored: markers and correlation must be above 0")
         training, self.trials = train.training, pd.DataFrame()
         self.built_in = not training.references
         if training.references:
@@ -104,7 +104,11 @@ class Anchored:
         values = self.panel.read(bulk)
         require_enough(self.panel, bulk, values, self.parameters.markers)
         found = self._estimate(values)
-        reasons = unexplained(found, blood=self.built_in)
+        reasons = unexplained(found)
+        if self.built_in:
+            steady = values[:, self.parameters.markers :]
+            foreign = not_blood(self.solid.read(bulk), steady, found.explained)
+            reasons = np.where(foreign != "", foreign, reasons)
         if (odd := reasons != "").any():
             if self.built_in and odd.mean() > 0.5:
                 raise InputError(
@@ -118,7 +122,7 @@ class Anchored:
 
         fractions, covariance = found.fractions, found.covariance
         if self.open:
-            fractions, covariance = with_other(found, self.settings.level_error)
+            fractions, covariance = with_other(found, float(self.parameters.level_errors.mean()))
         shares = shares_of(fractions, covariance, self.groups, self.whole)
 
         def frame(cells: Floats) -> pd.DataFrame:

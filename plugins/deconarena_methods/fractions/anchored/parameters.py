@@ -31,13 +31,11 @@ class AnchoredSettings:
         markers: the rank, among a type's markers, at which a gene has half its weight in placing a
             sample within its cohort.
         correlation: the weight of the ways in which genes erred together in training cohorts.
-        level_error: the error of a cohort's measured mean, in log units, per unit of its misfit.
         stretch: the factor that makes the model's own intervals cover as they claim.
     """
 
     markers: float = 16
     correlation: float = 0.05
-    level_error: float = 0.8
     stretch: float = 1.0
 
 
@@ -50,7 +48,7 @@ class AnchoredParameters:
         profiles: types x panel, in parts per million of a type's mRNA.
         profile_variance: their uncertainty.
         content: each type's mRNA per cell, relative to the others.
-        level_errors: how badly each type's cohort mean is measured, relative to the others.
+        level_errors: the error of each type's cohort mean, in log units, per unit of misfit.
         gain: the usual log gain of bulk data over the profiles.
         gain_variance: how much a cohort's gain differs from that.
         cohort_gains: cohorts x panel, how each training cohort's did; NaN for a gene it lacks.

@@ -18,7 +18,6 @@ from deconarena_methods.fractions.anchored.parameters import AnchoredParameters,
 
 #: The values tried for each setting, one setting at a time.
 CHOICES: dict[str, tuple[float, ...]] = {
-    "level_error": (0.4, 0.8, 1.6),
     "markers": (4, 16, 64),
     "correlation": (0.01, 0.05, 0.25),
 }
@@ -75,8 +74,6 @@ def fit(
         ]
     else:
         folds = _without_donors(atlas, cases)
-        # Folds of one cohort share its mean, so they cannot show how wrong a mean can be.
-        choices.pop("level_error", None)
     settings, trials = AnchoredSettings(**fixed), pd.DataFrame()
     if folds:
         settings, trials = _chosen(folds, settings, choices)

@@ -9,19 +9,15 @@ from deconarena_methods.fractions.anchored.solver import VAGUE
 
 #: Below this R, a sample's markers do not follow any mixture of the types.
 _LEAST_CORRELATION = 0.5
-#: Below this share of its mRNA, a sample is mostly not blood, whatever the gains.
-_LEAST_EXPLAINED = 0.3
 #: The chance that a cohort holds cells that no reference has.
 _INCOMPLETE = 0.3
 
 
-def unexplained(found: Estimate, *, blood: bool) -> NDArray[np.object_]:
-    """For each sample, why its answer is not to be trusted, or "". Blood has no other cells."""
+def unexplained(found: Estimate) -> NDArray[np.object_]:
+    """For each sample, why its answer is not to be trusted, or ""."""
     reasons = np.full(len(found.fractions), "", object)
     for sample in np.flatnonzero(found.correlation < _LEAST_CORRELATION):
         reasons[sample] = f"no mixture of the types fits (R = {found.correlation[sample]:.2f})"
-    for sample in np.flatnonzero(blood & (found.explained < _LEAST_EXPLAINED)):
-        reasons[sample] = f"blood cells explain only {found.explained[sample]:.0%} of the mRNA"
     return reasons
 
 
