@@ -96,6 +96,9 @@ class Anchored:
             groups[names.index(OTHER)] += ~groups.any(axis=0)
         if not (found := groups.any(axis=1)).any():
             raise UnmetNeedError(f"anchored knows {some(self.types, 12)}, not {some(names)}")
+        if not found.all():
+            missing = np.array(names)[~found]
+            log.warning("anchored knows %s, not %s", some(self.types, 12), some(missing))
         self.columns, self.groups = np.array(names)[found].tolist(), groups[found]
         self.whole = groups.max(axis=0) if train.renormalised else np.ones(len(types))
 
