@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deconarena import Prediction, Training
-from deconarena.tasks.dpeak.plate import FEW_BEADS, Plate
+from deconarena.tasks.dpeak.plate import FEW_BEADS, Plate, offsets_of
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -44,7 +44,20 @@ class Beads:
         width = len(plate.barcodes)
         offsets = plate.offsets[well * width : (well + 1) * width + 1]
         linear = plate.intensities[offsets[0] : offsets[-1]]
-        beads = cls(np.log2(np.maximum(linear, 1.0)), offsets - offsets[0])
+        return cls._gated(linear, offsets - offsets[0], gate)
+
+    @classmethod
+    def of_cells(cls, plate: Plate, wells: Ints, barcodes: Ints) -> "Beads":
+        """The beads of some barcodes in some wells, well by well, without zeros as in `of`."""
+        cells = (wells[:, None] * len(plate.barcodes) + barcodes).ravel()
+        starts = plate.offsets[cells]
+        offsets = offsets_of(counts := plate.offsets[cells + 1] - starts)
+        places = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+        return cls._gated(plate.intensities[places], offsets, NOT_ZERO)
+
+    @classmethod
+    def _gated(cls, linear: NDArray[np.int32], offsets: Ints, gate: tuple[float, float]) -> "Beads":
+        beads = cls(np.log2(np.maximum(linear, 1.0)), offsets)
         return beads.where((linear >= gate[0]) & (linear <= gate[1]))
 
     @property
@@ -57,7 +70,7 @@ class Beads:
         kept = np.diff(np.concatenate([[0], np.cumsum(keep)])[self.offsets])
         keep = keep | np.repeat(kept == 0, self.counts)
         counts = np.where(kept == 0, self.counts, kept)
-        return Beads(self.values[keep], np.concatenate([[0], np.cumsum(counts)]))
+        return Beads(self.values[keep], offsets_of(counts))
 
     def search(self, levels: Floats) -> Ints:
         """The position in `values` at which each cell reaches its level (cells x any)."""

@@ -21,6 +21,12 @@ def test_search_counts_the_beads_below_a_level(plate_of, cells, level):
     assert found.tolist() == [sum(bead < 2.0**level for bead in cell) for cell in cells]
 
 
+def test_chosen_cells_come_well_by_well(plate_of):
+    plate = plate_of([[[2], [4, 8], []], [[16], [0, 32], [64]]])
+    beads = Beads.of_cells(plate, np.array([1, 0]), np.array([1, 2]))
+    assert (beads.values.tolist(), beads.counts.tolist()) == ([5, 6, 2, 3], [1, 1, 2, 0])
+
+
 def test_a_gate_drops_outliers_but_never_a_whole_cell(plate_of):
     beads = Beads.of(plate_of([[[0, 8, 16, 32768, 40000], [4, 8]]]), 0, LEGACY_GATE)
     assert beads.values.tolist() == [4, 15, 2, 3]

@@ -91,11 +91,12 @@ def test_a_knock_down_in_many_wells_is_not_taken_for_contamination(treated, bead
     np.testing.assert_allclose(peaks[:, 0], levels[:, 0], atol=0.3)
 
 
-def test_a_small_third_population_is_not_taken_for_the_low_gene(plate_of, log2_peaks):
+@pytest.mark.parametrize(("low", "third", "wells"), [(11.3, 11, 20), (11.3, 20, 90), (9.3, 16, 20)])
+def test_a_third_population_is_not_taken_for_the_low_gene(low, third, wells, plate_of, log2_peaks):
     rng = np.random.default_rng(0)
-    levels = np.repeat([11, 11.3, 7.5], [50, 25, 11])
-    plate = plate_of([[2 ** rng.normal(levels, 0.25)] for _ in range(20)])
-    assert np.abs(log2_peaks("plate-bayes", plate) - [11, 11.3]).max() < 0.4
+    levels = np.repeat([11, low, 6.5], [50, 25, third])
+    plate = plate_of([[2 ** rng.normal(levels, 0.25)] for _ in range(wells)])
+    assert np.abs(log2_peaks("plate-bayes", plate) - [11, low]).max() < 0.7  # The cloud is 3 away.
 
 
 def test_a_dark_well_and_an_empty_one_leave_the_others_alone(beads_at, log2_peaks):
@@ -117,6 +118,6 @@ def test_the_noise_is_learned_from_the_beads(width, plate_of):
     rng = np.random.default_rng(0)
     levels = np.repeat([12.0, 8.0], [56, 28])
     plate = plate_of([[2 ** (levels + width * rng.standard_t(5, 84)) for _ in range(200)]])
-    noise = learn_noise([Beads.of(plate, 0)], np.tile([12.0, 8.0], (1, 200, 1)))
+    noise = learn_noise(Beads.of(plate, 0), np.tile([12.0, 8.0], (200, 1)))
     robust_sd = width * t.ppf(0.75, 5) / 0.6745
     np.testing.assert_allclose(noise.widths[[8, 12]], robust_sd, rtol=0.05)

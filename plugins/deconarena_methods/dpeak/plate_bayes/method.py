@@ -5,10 +5,11 @@ from threadpoolctl import threadpool_limits
 
 from deconarena import Prediction
 from deconarena.tasks.dpeak.plate import Plate
-from deconarena_methods.dpeak.beads import Beads, Floats, Untrained, in_threads, with_errors
+from deconarena_methods.dpeak.beads import Beads, Floats, Ints, Untrained, in_threads, with_errors
 from deconarena_methods.dpeak.plate_bayes.compiled import Singles
+from deconarena_methods.dpeak.plate_bayes.contamination import under_median, under_peaks
 from deconarena_methods.dpeak.plate_bayes.likelihood import COLUMNS, MOST, well_candidates
-from deconarena_methods.dpeak.plate_bayes.noise import ASSUMED, Noise, contamination, learn_noise
+from deconarena_methods.dpeak.plate_bayes.noise import ASSUMED, Noise, learn_noise
 from deconarena_methods.dpeak.plate_bayes.posterior import Candidates, Posterior, posterior
 from deconarena_methods.dpeak.plate_bayes.prior import (
     first_prior,
@@ -18,6 +19,8 @@ from deconarena_methods.dpeak.plate_bayes.prior import (
 )
 
 SAMPLED_WELLS = 12
+COUNTED_WELLS = 192  # Enough to know a barcode's share of dim beads to 0.004.
+SURE = 0.05  # The largest variance of a peak that the noise is learned from.
 POOLED_BEADS = 3000  # Enough of a well's beads to tell its brightness and its strays.
 FEWEST_WELLS = 3  # With fewer, no majority tells an unusual well from a usual one.
 VAGUE = 2.0  # Log2. The spread of a well's genes, which is all that is known of one at first.
@@ -83,23 +86,31 @@ def _pooled(plate: Plate, well: int) -> Floats:
 
 def _survey(plate: Plate, pooled: list[Floats], brightness: Singles) -> tuple[Noise, Singles]:
     """The noise, and what to expect of each cell, from a first look at a few typical wells."""
-    count = min(SAMPLED_WELLS, len(brightness))
-    # Chosen by brightness, so that the order of the wells does not matter.
-    ranked = np.argsort(brightness, kind="stable")
-    chosen = ranked[(np.arange(1, count + 1) * len(ranked)) // (count + 1)]
-    sample = plate.take(chosen)
+    chosen, counted = (_typical(brightness, count) for count in (SAMPLED_WELLS, COUNTED_WELLS))
     expected = np.zeros((*plate.shape, 4), np.float32)
-    cells = _candidates(sample, [pooled[well] for well in chosen], ASSUMED, expected)
+
+    def expect(clouds: Floats) -> None:
+        tainted = clouds[:, 1] > 0
+        expected[:, tainted, 2] = clouds[tainted, 0] + brightness[:, None]
+        expected[:, tainted, 3] = clouds[tainted, 1]
+
+    expect(under_median(plate, brightness, chosen, counted))
+    sample = plate.take(chosen)
+    cells = _candidates(sample, [pooled[well] for well in chosen], ASSUMED, expected[chosen])
     estimate = _alone(cells, brightness[chosen])
-    peaks = estimate.mean.reshape(count, -1, 2)
-    beads = [Beads.of(sample, well) for well in range(count)]
-    sure = (estimate.variance.reshape(peaks.shape) < 0.05).all(axis=-1, keepdims=True)
-    noise = learn_noise(beads, np.where(sure, peaks, 0).astype(np.float64))
+    peaks = estimate.mean.reshape(*sample.shape, 2)
+    beads = Beads.of_cells(plate, chosen, np.arange(len(plate.barcodes)))
+    expect(under_peaks(beads, peaks, brightness[chosen]))
     levels, offsets = median_polish(estimate.mean - brightness[chosen, None])
     expected[..., :2] = levels.reshape(-1, 2) + (brightness + offsets.mean())[:, None, None]
-    level, expected[..., 3] = contamination(beads, brightness[chosen])
-    expected[..., 2] = level + brightness[:, None]
-    return noise, expected
+    sure = (estimate.variance.reshape(-1, 2) < SURE).all(axis=-1, keepdims=True)
+    return learn_noise(beads, np.where(sure, peaks.reshape(-1, 2), 0).astype(np.float64)), expected
+
+
+def _typical(brightness: Singles, most: int) -> Ints:
+    """Wells spread evenly by brightness, so that their order does not matter."""
+    count, ranked = min(most, len(brightness)), np.argsort(brightness, kind="stable")
+    return ranked[(np.arange(1, count + 1) * len(ranked)) // (count + 1)]
 
 
 def _candidates(plate: Plate, pooled: list[Floats], noise: Noise, expected: Singles) -> Candidates:

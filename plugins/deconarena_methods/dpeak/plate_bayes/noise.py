@@ -17,8 +17,6 @@ UNLIKE = 0.15  # The share of strays that resemble no beads of the well, and spr
 # What is assumed counts as this many beads, so that a plate with few clear cells keeps it.
 ASSUMED_BEADS = 300
 MOST_BEADS = 60_000
-BELOW = 1.5  # Log2 under a cell's median, where contamination is looked for.
-LEAST_LOW_SHARE = 0.23  # Three SDs under a third, on the most uneven of three real plates.
 
 
 @dataclass(frozen=True)
@@ -58,18 +56,17 @@ ASSUMED = Noise(
 )
 
 
-def learn_noise(wells: list[Beads], peaks: Floats) -> Noise:
-    """Fit the noise around first estimates of the wells' `peaks`: wells x barcodes x 2."""
+def learn_noise(beads: Beads, peaks: Floats) -> Noise:
+    """Fit the noise around first estimates of the cells' `peaks`: cells x 2."""
     gap = np.abs(peaks[..., 0] - peaks[..., 1])
     clear = gap > FAR_APART * np.interp(peaks, LEVELS, ASSUMED.widths).mean(axis=-1)
-    counts = np.stack([beads.counts for beads in wells])
+    counts, pooled = beads.counts, beads.values
     clear &= counts > 0
     every = 1 + counts[clear].sum() // MOST_BEADS
-    clear &= (clear.cumsum().reshape(clear.shape) - 1) % every == 0
+    clear &= (clear.cumsum() - 1) % every == 0
     if not clear.any():
         return ASSUMED
-    pooled = np.concatenate([beads.values for beads in wells])
-    values = pooled[np.repeat(clear.ravel(), counts.ravel())]
+    values = pooled[np.repeat(clear, counts)]
     levels = np.repeat(peaks[clear], counts[clear], axis=0).T
     bins = (values * BINS_PER_LOG2).astype(np.intp)
     stray_form = ASSUMED.background(pooled[::8])[bins] * (1 - ASSUMED.strays) / ASSUMED.strays
@@ -88,29 +85,6 @@ def learn_noise(wells: list[Beads], peaks: Floats) -> Noise:
         seen = np.bincount(places.ravel(), members.ravel(), len(GRID))
         form = _fit_form(form, seen + ASSUMED_BEADS * _masses(ASSUMED.form))
     return Noise(widths, form, strays)
-
-
-def contamination(wells: list[Beads], brightness: Singles) -> tuple[Floats, Floats]:
-    """For each barcode, the level (less a well's brightness) and share of a third population.
-
-    That is a dim cloud which nearly every well has, and which is clearly too small to be the low
-    gene. Left out of the model, it is taken for that gene wherever the two peaks overlap.
-    """
-    dim, depths, levels = [], [], []
-    for beads, offset in zip(wells, brightness, strict=True):
-        starts, medians = beads.offsets[:-1], np.nan_to_num(beads.medians())
-        stops = beads.search(medians[:, None] - BELOW)[:, 0]
-        level = np.nan_to_num(beads.between(starts, stops))
-        dim.append(stops - starts)
-        depths.append(np.where(stops > starts, medians - level, 0))
-        levels.append(level - offset)
-    counts = np.stack([beads.counts for beads in wells])
-    total = np.maximum(counts.sum(axis=0), 1)
-    share = np.sum(dim, axis=0) / total
-    # A peak that the border cuts through has its dim side just below the border.
-    apart = (np.array(depths) > BELOW + 0.8) & (np.array(dim) > ASSUMED.strays * counts)
-    found = (apart.mean(axis=0) >= 0.8) & (share + 2 * np.sqrt(share / total) < LEAST_LOW_SHARE)
-    return np.median(levels, axis=0), np.where(found, share, 0)
 
 
 def _widths(values: Floats, levels: Floats) -> Floats:
