@@ -120,3 +120,10 @@ def test_the_default_follows_the_data(shared, file, default):
 def test_options_without_an_input_are_refused():
     with pytest.raises(InputError, match="--for FILE"):
         deconarena.list(tissue="tumour")
+
+
+def test_a_folder_of_wells_is_a_plate(shared):
+    data = shared / "data/l1000"
+    pairs = data / "maps/barcode_to_gene_map.txt"
+    found = deconarena.list(input=data / "contest_dpk.cp001", map=pairs)
+    assert (found.attrs["task"], found.attrs["default"]) == ("dpeak", "plate-bayes")

@@ -30,8 +30,10 @@ def suited(
     `attrs` has the `task`, a summary of the `input`, and the `default` method or None.
     """
     with registry.active():
-        found, input, options = _read(sources, task, options, registry)
-        rules = found.logic
+        claiming = (t.name for t in registry.all("task") if t.logic.recognises(sources[0]))
+        found = registry.task(task or next(claiming, DEFAULT_TASK))
+        rules, options = found.logic, given_options(found, options)
+        input = rules.read_input(sources, options)
         training = training_data(found, (), options, registry)
         training = replace(training, context={**training.context, **rules.describe(input)})
         advice = rules.advice(input, training)
@@ -41,6 +43,7 @@ def suited(
             for method in methods
             if not (method.template or method.control)
         }
+    verdicts |= {name: ("no", why) for name, why in advice.against.items() if name in verdicts}
     default = next((n for n in advice.preferred if verdicts.get(n, ("no",))[0] == "yes"), None)
     if default:
         verdicts[default] = "default", advice.preferred[default]
@@ -48,22 +51,6 @@ def suited(
     frame = pd.DataFrame([(name, *row) for name, row in rows], columns=["name", "suits", "why"])
     frame.attrs = {"task": found.name, "input": advice.summary, "default": default}
     return frame
-
-
-def _read(
-    sources: Sequence[Any], name: str | None, options: Mapping[str, Any], registry: Registry
-) -> tuple[Task, Any, dict[str, Any]]:
-    """The input, as the named task or else the first that can read it does."""
-    tasks = sorted(registry.all("task"), key=lambda task: task.name != DEFAULT_TASK)
-    errors = []
-    for task in [registry.task(name)] if name else tasks:
-        try:
-            given = given_options(task, options)
-            return task, task.logic.read_input(sources, given), given
-        except InputError as error:
-            errors.append(error)
-    hint = "" if name else f" (Read for the {tasks[0].name} task; name another with --task.)"
-    raise InputError(f"{errors[0]}{hint}") from errors[0]
 
 
 def _verdict(

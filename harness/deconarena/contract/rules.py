@@ -32,11 +32,13 @@ class Advice(NamedTuple):
 
     Attributes:
         preferred: methods to start with, best first, each with the reason.
+        against: methods that would run but mislead, each with the reason.
         trial: whether methods that need no training are quick enough to try on a few samples.
     """
 
     summary: str
     preferred: Mapping[str, str]
+    against: Mapping[str, str] = {}
     trial: bool = False
 
 
@@ -182,6 +184,10 @@ class TaskRules(ABC):
     def write_reference(self, reference: Any, folder: Path) -> dict[str, Any]:
         """Write a reference, and give the options under which `read_training` reads it."""
         raise InputError("this task's reference cannot be written to a file")
+
+    def recognises(self, source: Any) -> bool:
+        """Whether a source is plainly this task's input, where a user has named no task."""
+        return False
 
     def advice(self, input: Any, training: Training) -> Advice:
         """Which methods a user with this input and training data should try first."""

@@ -51,7 +51,7 @@ def command(
         found = deconarena.list(input=input, plugins=plugins or (), **options)
         print(f"{input}: {found.attrs['input']}\n")
         wrap = TextWrapper(_WIDTH, break_long_words=False, break_on_hyphens=False).fill
-        print(tabulate(found.assign(why=found["why"].map(wrap)), "keys", showindex=False))
+        print(tabulate(found.assign(why=found["why"].map(wrap)), "keys", "plain", showindex=False))
         print(f"\n{_next_step(found.attrs['default'], input, options)}")
     else:
         for name in [kind] if kind else ["methods", "datasets", "suites"]:

@@ -95,6 +95,13 @@ class DpeakRules(TaskRules):
         words = np.where(values.isna(), "no value", "")
         return Prediction(values, flags=pd.DataFrame(words, values.index, values.columns))
 
+    def recognises(self, source: Any) -> bool:
+        from deconarena.formats.beads import holds_wells
+
+        return (
+            holds_wells(Path(source)) if isinstance(source, str | Path) else type(source) is Plate
+        )
+
     def advice(self, input: Plate, training: Training) -> Advice:
         summary = "{:,} wells of {:,} barcodes".format(*input.shape)
         return Advice(summary, {"plate-bayes": "learns from the plate itself, and gives errors"})
