@@ -18,7 +18,7 @@ class Starter:
         """Wells x genes, as linear intensities. The harness blanks barcodes that have no beads."""
         starts, counts = plate.offsets[:-1], plate.counts.ravel()
         places = [starts + (counts * q).astype(int) for q in (self.tail, 0.5, 1 - self.tail)]
-        dim, middle, bright = np.take(plate.intensities, places, mode="clip").astype(float)
+        dim, middle, bright = (plate.intensities.take(p, mode="clip") * 1.0 for p in places)
         # The median bead belongs to the gene that has two thirds of them.
         low = np.where(middle**2 > dim * bright, dim, bright)
         return plate.frame(middle, low)
