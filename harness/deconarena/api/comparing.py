@@ -11,7 +11,6 @@ import pandas as pd
 from deconarena.contract.combining import Blend, commensurate, shared_targets
 from deconarena.contract.data import Floats, Prediction, Truth
 from deconarena.contract.model import Model
-from deconarena.contract.rules import TaskRules
 
 AGREEMENT = "agreement"
 # Conventions, not tests. Methods agree on a target's order when every pair of them ranks the
@@ -30,7 +29,7 @@ def compared(found: Mapping[str, Prediction], models: Mapping[str, Model]) -> Pr
     rules, context = first.task.logic, first.memory
     levelled = [name for name, model in models.items() if model.method.gives != "scores"]
     members = levelled or list(found)
-    pooled = _shared([found[name].values for name in members], rules, context)
+    pooled = shared_targets([found[name].values for name in members], rules, context)
     frames = dict(zip(members, pooled, strict=True))
     like = pooled[0]
     for name in found.keys() - frames.keys():
@@ -52,20 +51,6 @@ def compared(found: Mapping[str, Prediction], models: Mapping[str, Model]) -> Pr
         parts |= {"": prediction.values, "-flags": prediction.flags, "-errors": prediction.errors}
         tables |= {f"by-{name}{end}": part for end, part in parts.items() if part is not None}
     return Prediction(median, flags=_flags(found, like), tables=tables)
-
-
-def _shared(
-    frames: list[pd.DataFrame], rules: TaskRules, context: Mapping[str, Any]
-) -> list[pd.DataFrame]:
-    """The frames on common targets, of which none is counted in another."""
-    columns = frames[0].columns
-    if all(set(frame.columns) == set(columns) for frame in frames):
-        return [frame[columns] for frame in frames]
-    pooled = shared_targets(frames, rules, context)
-    targets = list(pooled[0])
-    each = pd.DataFrame(np.eye(len(targets)), targets, targets)
-    counted = rules.measured(Truth(each, context=context), targets).values.sum(axis=1)
-    return [frame.loc[:, counted == 1] for frame in pooled]
 
 
 def _pairs(frames: Mapping[str, pd.DataFrame], targets: pd.Index) -> pd.DataFrame:

@@ -60,13 +60,17 @@ def commensurate(
 def shared_targets(
     frames: Sequence[pd.DataFrame], rules: TaskRules, context: Mapping[str, Any]
 ) -> list[pd.DataFrame]:
-    """Each frame pooled into the targets that all of them cover."""
+    """Each frame pooled into the targets that all cover, of which none is counted in another."""
+    if all(set(frame.columns) == set(frames[0].columns) for frame in frames):
+        return [frame[frames[0].columns] for frame in frames]
     coarsest = min(frames, key=lambda frame: len(frame.columns)).columns.tolist()
     pooled = [rules.measured(Truth(frame, context=context), coarsest).values for frame in frames]
     targets = [name for name in coarsest if all(name in frame.columns for frame in pooled)]
     if not targets:
         raise InputError(f"the methods have no target in common; one gives {some(coarsest)}")
-    return [frame[targets] for frame in pooled]
+    each = pd.DataFrame(np.eye(len(targets)), targets, targets)
+    counted = rules.measured(Truth(each, context=context), targets).values.sum(axis=1)
+    return [frame[counted.index[counted == 1]] for frame in pooled]
 
 
 class Ensemble:

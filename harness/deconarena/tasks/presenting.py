@@ -1,5 +1,6 @@
 """Bulk expression in the unit and gene ids that a method wants, for every task that has it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -31,6 +32,15 @@ def presented(bulk: Bulk, unit: str | None, gene_kind: str | None) -> Bulk:
     return bulk.to(unit)
 
 
+def tissue_context(options: Mapping[str, Any]) -> dict[str, str]:
+    """A user's word for the tissue, if they gave one, spelled as methods expect it."""
+    if "tissue" not in options:
+        return {}
+    word = " ".join(re.split(r"[\s_-]+", str(options["tissue"]).strip().casefold()))
+    return {"tissue": _SPELLINGS.get(word, word)}
+
+
+_SPELLINGS = {"tumor": "tumour", "tumors": "tumour", "tumours": "tumour", "pbmcs": "pbmc"}
 #: The options that `read_expression` reads.
 EXPRESSION_OPTIONS = frozenset({"unit", "platform", "map", "genes_in", "repeats"})
 

@@ -16,7 +16,7 @@ from deconarena.errors import InputError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.expression.reference import Reference
 from deconarena.expression.scans import FILE_NAME, Scans
-from deconarena.tasks.presenting import EXPRESSION_OPTIONS, read_expression
+from deconarena.tasks.presenting import EXPRESSION_OPTIONS, read_expression, tissue_context
 
 log = logging.getLogger(__name__)
 
@@ -174,7 +174,7 @@ def write_input(bulk: Bulk, folder: Path) -> Path:
 
 
 def _context(options: Options) -> dict[str, Any]:
-    return {key: options[key] for key in _CONTEXT if key in options}
+    return {key: options[key] for key in _CONTEXT if key in options} | tissue_context(options)
 
 
 def _named(table: pd.DataFrame, source: Any, options: Options) -> pd.DataFrame:

@@ -18,7 +18,13 @@ from deconarena.contract.rules import Options, TaskRules
 from deconarena.errors import InputError, InvalidPredictionError, some, unknown_name
 from deconarena.expression.bulk import Bulk
 from deconarena.tasks.fractions import files
-from deconarena.tasks.presenting import EXPRESSION_OPTIONS, described, presented, read_expression
+from deconarena.tasks.presenting import (
+    EXPRESSION_OPTIONS,
+    described,
+    presented,
+    read_expression,
+    tissue_context,
+)
 from deconarena.tasks.response.train import NO_PATIENTS, RESPONSE, Patients
 
 #: `mixtures` is the name of labelled samples in every task's options.
@@ -107,7 +113,7 @@ class ResponseRules(TaskRules):
         truth = read_labels(source, options.get("donors"))
         if truth.values[RESPONSE].nunique() < 2:
             raise InputError(f"{label(source)}: needs both responders and non-responders")
-        return replace(truth, context={"tissue": options["tissue"]} if "tissue" in options else {})
+        return replace(truth, context=tissue_context(options))
 
     def read_prediction(self, source: Any, options: Options) -> Prediction:
         from deconarena.formats.tables import read_table
