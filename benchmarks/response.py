@@ -27,7 +27,8 @@ from deconarena_datasets.response.melanoma import mgsp
 
 SETS, R_SETS, REPEATS = 10_000, 100, 3
 R_TIMER = """
-suppressMessages(library(cancerclass, lib.loc = commandArgs(TRUE)[1]))
+.libPaths(commandArgs(TRUE)[1])
+suppressMessages(library(cancerclass))
 x <- as.matrix(read.delim("x.tsv", row.names = 1))
 sets <- as.matrix(read.delim("sets.tsv")) + 1
 labels <- AnnotatedDataFrame(read.delim("labels.tsv", row.names = 1))

@@ -5,6 +5,8 @@ from .contract.data import Split as Split
 from .contract.data import Training as Training
 from .contract.data import Truth as Truth
 from .contract.exchange import Exchange as Exchange
+from .contract.exhibits import Chart as Chart
+from .contract.exhibits import Exhibit as Exhibit
 from .contract.hooks import hookimpl as hookimpl
 from .contract.measures import Measure as Measure
 from .contract.measures import Paired as Paired

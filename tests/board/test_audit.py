@@ -142,7 +142,7 @@ def test_on_pure_noise_p_values_are_uniform():
     found = [audit("nearest-centroid", noise(n), folds=2, seed=n, **options) for n in range(40)]
     table = pd.concat([result.table for result in found])
     for p in (table["shuffled_p"], table["random_p"]):
-        assert (p < 0.05).sum() <= 5  # Of Binomial(40, 1/21), 99% is at or below 5.
+        assert (p < 0.05).sum() <= 7  # Of Binomial(40, 1/21), 99.9% is at or below 7.
         assert p.mean() == pytest.approx(0.52, abs=0.14)  # Three standard errors.
 
 

@@ -54,6 +54,7 @@ def deconarena_methods() -> list[Method]:
             gene_ids="any",
             # The fractions method may be one that looks at all samples together.
             independent=False,
+            example="PRJEB23709",  # The simulated cohort lacks the genes of quantiseq's signature.
             preload=_SKLEARN,
         ),
     ]

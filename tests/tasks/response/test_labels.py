@@ -15,6 +15,7 @@ def read(tmp_path, text):
     [
         "sample,response\na,1\nb,0\n",
         "sample;Response\na;1,0\nb;0,0\n",
+        "sample,response\na,1.0E+00\nb,0E+00\n",
         "id,outcome\na,R\nb,NR\n",
         "id,age,Responder\na,61,TRUE\nb,70,FALSE\n",
         "id,class\na,Responder\nb,Non-responder\n",

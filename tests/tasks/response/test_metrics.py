@@ -56,4 +56,5 @@ def test_more_biopsies_of_the_same_patients_do_not_narrow_the_interval():
 def test_the_roc_plot_gives_each_auc_under_its_name_as_plain_text(tmp_path):
     figure = roc_figure({"cohort": {r"_$\bad{$": paired([0, 0, 1, 1], [1, 3, 2, 4])}})
     figure.savefig(tmp_path / "roc.png", dpi=30)
-    assert figure.axes[0].get_legend().get_texts()[0].get_text().startswith(r"_$\bad{$: 0.75 (")
+    label = figure.axes[0].get_legend().get_texts()[0].get_text()
+    assert (label[:4], label.split()[-1]) == ("0.75", r"_$\bad{$")

@@ -123,7 +123,7 @@ def runtime_figure(standing: Standing) -> Figure:
     points = np.column_stack([board["seconds"].clip(lower=_QUICKEST), board[standing.ranked_by]])
     kinds = [standing.kinds[method] for method in board["method"]]
     colours = [kind.colour for kind in kinds]
-    axes.scatter(*points.T, c=colours, s=36, zorder=3)
+    axes.scatter(points[:, 0], points[:, 1], c=colours, s=36, zorder=3)
     first, last = np.log10([points[:, 0].min() / 1.2, points[:, 0].max() * 2])
     ticks = 10 ** np.arange(np.floor(first), np.ceil(last) + 1)
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])

@@ -30,6 +30,7 @@ def command(
     ] = None,
     donors: shared.Donors = None,
     unit: shared.Unit = None,
+    tissue: shared.Tissue = None,
     barcode_map: shared.BarcodeMap = None,
     reference: shared.Cells = None,
     metric: Annotated[str | None, Option(help="[default: the one that ranks the task]")] = None,
@@ -67,6 +68,7 @@ def command(
         seed=seed,
         donors=donors,
         unit=unit,
+        tissue=tissue,
         map=barcode_map,
         out=out,
     )

@@ -139,11 +139,12 @@ def _panel(
             ends[0, side], ends[0, side] + span[side]
         )
         for tick in (t for t in ticks if ends[0, side] <= t <= ends[1, side]):
-            at = np.where(outward, corner, placed(tick))
-            lines.append(np.array([at, at + 0.035 * outward]))
+            spot = np.where(outward, corner, placed(tick))
+            lines.append(np.array([spot, spot + 0.035 * outward]))
             colours.append("0.6")
             align: Any = {"ha": "right", "va": "center"} if side else {"ha": "center", "va": "top"}
-            sheet.text(*(at + 0.06 * outward), f"{tick + 0:.3g}", size=7.5, color="0.35", **align)
+            left, up = spot + 0.06 * outward
+            sheet.text(left, up, f"{tick + 0:.3g}", size=7.5, color="0.35", **align)
     sheet.add_collection(LineCollection(lines, colors=colours, linewidths=1), autolim=False)
 
     slope, intercept, r = mean_of_known(np.array(fits), axis=0)

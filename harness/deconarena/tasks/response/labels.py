@@ -85,6 +85,6 @@ def _label_column(columns: pd.Index, source: str) -> Any:
 
 def _word(cell: object) -> str:
     text = "" if pd.isna(cell) else str(cell).strip().lower()
-    if re.fullmatch(r"[-+]?[\d.,]+", text):
-        return re.sub(r"[.,]0*$", "", text)
+    if re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", text):
+        return re.sub(r"([.,]0*)?(e[-+]?0+)?$", "", text)
     return re.sub(r"[\W_]", "", text)
