@@ -18,20 +18,17 @@ MOST_WELLS = 0.8  # The share of wells that must have the cloud.
 LEAST_LOW_SHARE = 0.23  # Three SDs under a third, on the most uneven of three real plates.
 
 
-def under_median(plate: Plate, brightness: Singles, few: Ints, many: Ints) -> Floats:
+def under_median(beads: Beads, plate: Plate, brightness: Singles, few: Ints, many: Ints) -> Floats:
     """Clouds that are clearly too small to be the low gene. It needs no peaks to be fitted.
 
-    A `few` wells settle most barcodes, and `many` are counted for the rest.
+    The `beads` of a `few` wells settle most barcodes, and `many` wells are counted for the rest.
     """
-    clouds, open_cases = np.zeros((len(plate.barcodes), 2)), np.arange(len(plate.barcodes))
-    for wells in (few, many):
-        beads = Beads.of_cells(plate, wells, open_cases)
-        medians = beads.medians().reshape(len(wells), -1)
-        level, share, error = _cloud(beads, medians, brightness[wells]).T
-        small = (share > 0) & (share + 2 * error < LEAST_LOW_SHARE)
-        clouds[open_cases[small]] = np.column_stack([level, share])[small]
-        open_cases = open_cases[(share > 0) & ~small & (share - 2 * error < LEAST_LOW_SHARE)]
-    return clouds
+    clouds = _cloud(beads, beads.medians().reshape(len(few), -1), brightness[few])
+    unsettled = np.flatnonzero(np.abs(clouds[:, 1] - LEAST_LOW_SHARE) < 2 * clouds[:, 2])
+    more = Beads.of_cells(plate, many, unsettled)
+    clouds[unsettled] = _cloud(more, more.medians().reshape(len(many), -1), brightness[many])
+    level, share, error = clouds.T
+    return np.column_stack([level, np.where(share + 2 * error < LEAST_LOW_SHARE, share, 0)])
 
 
 def under_peaks(beads: Beads, peaks: Singles, brightness: Singles) -> Floats:

@@ -31,22 +31,22 @@ MOST = 2 * NODES + 8
 
 
 @kernel
-def well_candidates(
+def find_candidates(
     intensities: NDArray[np.int32],
     offsets: Ints,
     expected: Singles,
-    background: Singles,
+    backgrounds: Singles,
     widths: Singles,
     shape: Singles,
     table: Singles,
     ends: Ints,
 ) -> None:
-    """Fill `table` with the candidates of a well's cells; `ends` says where each cell's stop.
+    """Fill `table` with the candidates of some wells; `ends` says where each cell's stop.
 
     Args:
-        expected: Barcodes x 4: where to look for the high and the low peak first (zero if there is
+        expected: Cells x 4: where to look for the high and the low peak first (zero if there is
             no telling), then the level and the share of the barcode's own contamination.
-        background: The density of stray beads by bin, relative to the peaks' total.
+        backgrounds: Each well's density of stray beads by bin, relative to the peaks' total.
         widths: A peak's width at each whole log2 level.
     """
     longest = 0
@@ -62,6 +62,7 @@ def well_candidates(
             while intensities[start] == 0:
                 start += 1
         if start < stop:
+            background = backgrounds[cell * len(backgrounds) // len(ends)]
             _load(intensities[start:stop], background, expected[cell, 2], expected[cell, 3], beads)
             first = float(expected[cell, 0]), float(expected[cell, 1])
             row = _search(beads, stop - start, first, widths, shape, visited, table, row)

@@ -8,9 +8,9 @@ from deconarena.tasks.dpeak.plate import Plate
 from deconarena_methods.dpeak.beads import Beads, Floats, Ints, Untrained, in_threads, with_errors
 from deconarena_methods.dpeak.plate_bayes.compiled import Singles
 from deconarena_methods.dpeak.plate_bayes.contamination import under_median, under_peaks
-from deconarena_methods.dpeak.plate_bayes.likelihood import COLUMNS, MOST, well_candidates
+from deconarena_methods.dpeak.plate_bayes.likelihood import COLUMNS, MOST, find_candidates
 from deconarena_methods.dpeak.plate_bayes.noise import ASSUMED, Noise, learn_noise
-from deconarena_methods.dpeak.plate_bayes.posterior import Candidates, Posterior, posterior
+from deconarena_methods.dpeak.plate_bayes.posterior import Candidates, Posterior, blocks, posterior
 from deconarena_methods.dpeak.plate_bayes.prior import (
     first_prior,
     median_polish,
@@ -94,12 +94,12 @@ def _survey(plate: Plate, pooled: list[Floats], brightness: Singles) -> tuple[No
         expected[:, tainted, 2] = clouds[tainted, 0] + brightness[:, None]
         expected[:, tainted, 3] = clouds[tainted, 1]
 
-    expect(under_median(plate, brightness, chosen, counted))
+    beads = Beads.of_cells(plate, chosen, np.arange(len(plate.barcodes)))
+    expect(under_median(beads, plate, brightness, chosen, counted))
     sample = plate.take(chosen)
     cells = _candidates(sample, [pooled[well] for well in chosen], ASSUMED, expected[chosen])
     estimate = _alone(cells, brightness[chosen])
     peaks = estimate.mean.reshape(*sample.shape, 2)
-    beads = Beads.of_cells(plate, chosen, np.arange(len(plate.barcodes)))
     expect(under_peaks(beads, peaks, brightness[chosen]))
     levels, offsets = median_polish(estimate.mean - brightness[chosen, None])
     expected[..., :2] = levels.reshape(-1, 2) + (brightness + offsets.mean())[:, None, None]
@@ -114,20 +114,19 @@ def _typical(brightness: Singles, most: int) -> Ints:
 
 
 def _candidates(plate: Plate, pooled: list[Floats], noise: Noise, expected: Singles) -> Candidates:
-    wells, barcodes = plate.shape
     widths, shape = noise.widths.astype(np.float32), noise.shape()
-    ends = np.empty(plate.shape, np.int64)
+    ends, parts = np.empty(plate.shape, np.int64), blocks(len(pooled))
 
-    def work(well: int) -> Singles:
-        offsets = plate.offsets[well * barcodes : (well + 1) * barcodes + 1]
-        background = noise.background(pooled[well]).astype(np.float32)
-        table = np.empty((barcodes * MOST, COLUMNS), np.float32)
-        well_candidates(
-            plate.intensities, offsets, expected[well], background, widths, shape, table, ends[well]
-        )
-        return table[: ends[well, -1]].copy()
+    def work(block: int) -> Singles:
+        wells, first = parts[block], parts[block].start * len(plate.barcodes)
+        stops, hints = ends[wells].reshape(-1), expected[wells].reshape(-1, 4)
+        offsets = plate.offsets[first : first + len(stops) + 1]
+        backgrounds = np.array([noise.background(values) for values in pooled[wells]], np.float32)
+        table = np.empty((len(stops) * MOST, COLUMNS), np.float32)
+        find_candidates(plate.intensities, offsets, hints, backgrounds, widths, shape, table, stops)
+        return table[: stops[-1]].copy()
 
-    return Candidates(in_threads(work, wells), ends, plate.counts)
+    return Candidates(in_threads(work, len(parts)), ends, plate.counts)
 
 
 def _alone(cells: Candidates, brightness: Singles) -> Posterior:

@@ -22,12 +22,12 @@ FREEDOM = 3.0
 WIDTH_INFORMATION = 1.2  # What one bead says of its peak's log width, for tails like t(5)'s.
 CELL_WIDTH_SD = 0.07  # How far one peak's log width strays from its gene's.
 HOPELESS = 40.0  # A fall in log likelihood that no prior makes up for.
-WELLS_A_TASK = 48
+WELLS_A_BLOCK = 16  # Threads that took one well at a time would spend it waiting for Python.
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each well's table of candidates, where each cell's end in it, and each cell's beads."""
+    """A table of candidates for each of `blocks`, where each cell's end, and its beads."""
 
     tables: list[Singles]
     ends: Ints
@@ -49,18 +49,23 @@ class Posterior:
     firmness: Singles
 
 
+def blocks(wells: int) -> list[slice]:
+    """The runs of wells that a kernel takes at once."""
+    return [slice(start, start + WELLS_A_BLOCK) for start in range(0, wells, WELLS_A_BLOCK)]
+
+
 def posterior(cells: Candidates, centre: Singles, scale: Singles, widening: Singles) -> Posterior:
     """Apply a prior (wells x genes), with each gene's peak wider by `exp(widening)`."""
-    moments = np.empty((len(centre), 4, centre.shape[1]), np.float32)
+    moments, parts = np.empty((len(centre), 4, centre.shape[1]), np.float32), blocks(len(centre))
 
-    def work(task: int) -> None:
-        for well in range(len(centre))[task * WELLS_A_TASK : (task + 1) * WELLS_A_TASK]:
-            prior = centre[well], scale[well], widening
-            _average(
-                cells.tables[well], cells.ends[well], cells.counts[well], *prior, moments[well]
-            )
+    def work(block: int) -> None:
+        wells = parts[block]
+        prior = centre[wells], scale[wells], widening
+        _average(
+            cells.tables[block], cells.ends[wells], cells.counts[wells], *prior, moments[wells]
+        )
 
-    in_threads(work, -(-len(centre) // WELLS_A_TASK))
+    in_threads(work, len(parts))
     return Posterior(*moments.swapaxes(0, 1))
 
 
@@ -74,18 +79,19 @@ def _average(
     widening: Singles,
     moments: Singles,
 ) -> None:
-    """Fill `moments` (the fields of `Posterior` x genes) for one well."""
+    """Fill `moments`: wells x the fields of `Posterior` x genes."""
     start = 0
-    for cell in range(len(ends)):
-        high, low = 2 * cell, 2 * cell + 1
-        prior_h = _given(centres[high], scales[high], widening[high], HIGH_SHARE * counts[cell])
-        prior_l = _given(centres[low], scales[low], widening[low], (1 - HIGH_SHARE) * counts[cell])
+    for well, cell in np.ndindex(ends.shape):
+        high, low, stop, beads = 2 * cell, 2 * cell + 1, ends[well, cell], counts[well, cell]
+        centre, scale = centres[well], scales[well]
+        prior_h = _given(centre[high], scale[high], widening[high], HIGH_SHARE * beads)
+        prior_l = _given(centre[low], scale[low], widening[low], (1 - HIGH_SHARE) * beads)
         most = float32(-1e30)
-        for row in range(start, ends[cell]):
+        for row in range(start, stop):
             most = max(most, table[row, LOG_MASS])
         total = 0.0
         sums_h = sums_l = (0.0, 0.0, 0.0, 0.0)
-        for row in range(start, ends[cell]):
+        for row in range(start, stop):
             if table[row, LOG_MASS] > most - HOPELESS:
                 high_fit = _meet(
                     table[row, LEVEL], table[row, VARIANCE], table[row, WIDER], prior_h
@@ -98,9 +104,9 @@ def _average(
                 weight = np.float64(mass) * high_fit[1] * low_fit[1]
                 total += weight
                 sums_h, sums_l = _tally(sums_h, weight, high_fit), _tally(sums_l, weight, low_fit)
-        _finish(sums_h, total, prior_h, moments, high)
-        _finish(sums_l, total, prior_l, moments, low)
-        start = ends[cell]
+        _finish(sums_h, total, prior_h, moments[well], high)
+        _finish(sums_l, total, prior_l, moments[well], low)
+        start = stop
 
 
 @inlined
