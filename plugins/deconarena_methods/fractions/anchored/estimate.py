@@ -20,6 +20,8 @@ _LEAST_VARIANCE = 0.005
 _CONTENT_SCATTER = 0.2
 #: The markers that place a sample, of those that the input has. Later ones weigh next to nothing.
 _GENES = 1200
+#: The variance of log amounts in a cohort of all possible mixtures is about this.
+_WIDE = 2.0
 _ROUNDS = 3
 
 
@@ -75,7 +77,7 @@ def estimate(model: AnchoredParameters, settings: AnchoredSettings, values: Floa
     best = np.arange(min(_GENES, model.markers))
     model, values = model.on(best), values[:, : len(best)]
     found = _deviations(model, settings, values, amounts)
-    mrna = np.exp(found.log_amounts)
+    mrna = _recentred(found.log_amounts, amounts)
     cells = mrna / model.content
     return Estimate(
         cells / cells.sum(axis=1, keepdims=True),
@@ -123,6 +125,16 @@ def _deviations(
         far = (TAILS + (moves**2 / usual).sum(axis=1, keepdims=True)) / (TAILS + len(amounts))
         spread = np.minimum(usual * far, VAGUE)
     return found
+
+
+def _recentred(log_amounts: Floats, mean: Floats) -> Floats:
+    """Amounts moved back to the anchored `mean`, from which a fit of noisy logs drifts.
+
+    Samples so far apart that some lack a type fix its scale themselves, and are hardly moved.
+    """
+    amounts, apart = np.exp(log_amounts), np.average(log_amounts.var(axis=0), weights=mean)
+    moved: Floats = amounts * (mean / amounts.mean(axis=0)) ** (1 / (1 + (apart / _WIDE) ** 2))
+    return moved
 
 
 def _correlation(first: Floats, second: Floats) -> Floats:

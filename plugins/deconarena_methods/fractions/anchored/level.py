@@ -30,7 +30,7 @@ class Level:
     Attributes:
         amounts: each type's mRNA, where a whole sample has 1.
         gains: for each gene, the log of what is measured over what those amounts give.
-        misfit: the robust root mean square of the markers' gains.
+        misfit: the robust root mean square of the markers' gains, or `_SAME_PIPELINE` if more.
         likeness: how nearly, from 0 to 1, each training cohort had the same gains.
     """
 
@@ -53,7 +53,7 @@ def measure(
     model, logs = whole.on(best), np.log(mean + whole.floor)
     amounts, weights = _robust_fit(model, settings, logs[best], samples, 0)
     gains = logs - np.log(amounts @ whole.profiles + whole.floor)
-    misfit = float(np.sqrt(np.average(gains[best] ** 2, weights=weights))) + 1e-3
+    misfit = max(float(np.sqrt(np.average(gains[best] ** 2, weights=weights))), _SAME_PIPELINE)
 
     apart = (gains[best] - model.cohort_gains) ** 2 - model.noise_variance / samples
     distance = (np.nan_to_num(apart) @ weights + 1) / (np.isfinite(apart) @ weights + 1)
