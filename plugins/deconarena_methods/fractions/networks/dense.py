@@ -97,7 +97,7 @@ class Scaden(Dense):
         min_genes: int | None = None,
         max_genes: int | None = None,
         max_mito: float | None = None,
-        epochs: int = 5,
+        epochs: int = 15,
         batch: int = 128,
         learning_rate: float = 1e-3,
         anneal: bool = True,
