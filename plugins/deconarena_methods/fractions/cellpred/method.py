@@ -192,15 +192,12 @@ def _tried(setting: str, value: str, known: Sequence[str]) -> list[str]:
 
 def _report(choice: Choice) -> None:
     best = choice.curve[choice.curve["chosen"]].iloc[0]
-    errors = choice.curve.pivot(index="probes", columns=["normalise", "scale"], values="error")
     log.info(
-        "Mean absolute error in percentage points, held out by %s:\n%s\n"
         "Chosen: %d probes, %s scale, normalise=%s, the most probes within a standard error of "
-        "the best. Its error is %.2f; guessing the mean gives %.2f.",
-        choice.held_out_by,
-        errors.to_string(float_format="{:.2f}".format),
-        *best[["probes", "scale", "normalise", "error"]],
-        choice.guessing,
+        "the best. Held out by %s, its mean absolute error is %.2f percentage points; guessing "
+        "the mean gives %.2f.",
+        *best[["probes", "scale", "normalise"]],
+        *(choice.held_out_by, best["error"], choice.guessing),
     )
     if choice.held_out_by not in ("study", "composition"):
         log.warning(
