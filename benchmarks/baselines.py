@@ -31,6 +31,7 @@ from threadpoolctl import threadpool_limits
 from deconarena import Bulk, Floats, Reference, Training, build
 from deconarena.expression.genes import match_genes
 from deconarena_datasets.catalogue import file
+from deconarena_methods.fractions.standard import vocabulary
 from deconarena_methods.fractions.standard.signature import BUILT_IN
 
 # R reads `bulk` (genes x samples) and `table(path)`; the first string prepares, the second is timed
@@ -71,6 +72,10 @@ R_ABIS = (
     "library(MASS); signature <- as.matrix(table(extra))",
     "t(apply(bulk[rownames(signature), ], 2, function(y) coef(rlm(signature, y, maxit = 100))))",
 )
+R_MCP = (
+    "library(MCPcounter); markers <- read.delim(extra, check.names = FALSE)",
+    't(MCPcounter.estimate(log2(bulk + 1), "HUGO_symbols", genes = markers))',
+)
 R_E1071 = (
     """library(e1071); x <- as.matrix(table(extra)); rownames(x)[rownames(x) == "SQOR"] <- "SQRDL"
     x <- x[rownames(x) %in% genes, ]; x <- (x - mean(x)) / sd(x)""",
@@ -93,7 +98,7 @@ class Case:
     peer: Peer | None = None
     peer_samples: int = 1000
     reference: Callable[[], Reference] | None = None
-    names: str | None = None
+    names: dict[str, str] | None = None
 
 
 def table(path: Path) -> pd.DataFrame:
@@ -172,13 +177,14 @@ def cases(options: argparse.Namespace) -> dict[str, Case]:
     monaco = partial(cohort, file("monaco/TPMPBMC.txt").fetch(), "tpm")
     hao = partial(cohort, inputs / "hao_bulk.tsv", "counts", platform="umi")
     cells = partial(hao_cells, options.golden)
+    mcp = file("signatures/mcp_counter/genes.txt").fetch()
     abis = file(BUILT_IN["abis"][0]).fetch()
 
     def r(code: tuple[str, str], extra: Path | None = None) -> Peer:
         return partial(in_r, code, options, extra)
 
     return {
-        "quantiseq": Case("quantiseq", pbmc, r(R_QUANTISEQ), names="til10"),
+        "quantiseq": Case("quantiseq", pbmc, r(R_QUANTISEQ), names=vocabulary.TIL10),
         "music": Case("music", hao, r(R_MUSIC), reference=cells),
         "dtangle": Case("dtangle", hao, r(R_DTANGLE), reference=cells),
         "dwls": Case(
@@ -187,14 +193,14 @@ def cases(options: argparse.Namespace) -> dict[str, Case]:
             r(R_DWLS, options.dwls) if options.dwls else None,
             peer_samples=1,
         ),
-        "abis": Case("abis", monaco, r(R_ABIS, abis), 100, names="abis"),
+        "abis": Case("abis", monaco, r(R_ABIS, abis), 100, names=vocabulary.ABIS),
         **{
             f"nu-svr-{name}": Case(
                 f"nu-svr[signature={name},permutations=0]",
                 monaco,
                 partial(libsvm, name),
                 samples,
-                names=name,
+                names=BUILT_IN[name][1],
             )
             for name, samples in (("til10", 60), ("abis", 4))
         },
@@ -203,12 +209,12 @@ def cases(options: argparse.Namespace) -> dict[str, Case]:
             monaco,
             r(R_E1071, file(BUILT_IN["til10"][0]).fetch()),
             60,
-            names="til10",
+            names=vocabulary.TIL10,
         ),
         "bayesprism": Case("bayesprism", wide_bulk, reference=wide_reference),
         "nnls": Case("nnls", hao, reference=cells),
         "weighted-ls": Case("weighted-ls", hao, reference=cells),
-        "mcp-counter": Case("mcp-counter", pbmc),
+        "mcp-counter": Case("mcp-counter", pbmc, r(R_MCP, mcp), names=vocabulary.MCP_COUNTER),
     }
 
 
@@ -225,7 +231,7 @@ def measure(name: str, case: Case) -> list[object]:
         return [*row, "not measured"]
     seconds, answer = peer
     if case.names:
-        answer = answer.rename(columns=BUILT_IN[case.names][1]).T.groupby(level=0).sum().T
+        answer = answer.rename(columns=case.names).T.groupby(level=0).sum().T
     values = prediction.tables.get("unconstrained", prediction.values)
     gap = np.abs(values[answer.columns].to_numpy()[: len(answer)] - answer.to_numpy()).max(axis=1)
     seconds *= len(bulk.samples) / len(answer)

@@ -127,7 +127,7 @@ def deconarena_methods() -> list[Method]:
             "MCPCounter",
             "Marker scores of ten human immune and stromal populations",
             "Becht et al. 2016, Genome Biology",
-            unit="log2",
+            unit=None,
             gene_ids="any",
             gives="scores",
             downloads=[file(f"signatures/mcp_counter/{n}.txt") for n in ("genes", "probesets")],

@@ -1,5 +1,7 @@
 """MCP-counter (Becht et al. 2016): the mean log2 expression of each population's markers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -21,10 +23,11 @@ class MCPCounter:
     Args:
         markers: a table of genes and, in its second column, their populations, in place of the
             authors' human markers.
+        renamed: also find genes under their past or later symbols, which the original does not.
     """
 
-    def __init__(self, *, markers: Source = None) -> None:
-        self.source = markers
+    def __init__(self, *, markers: Source = None, renamed: bool = False) -> None:
+        self.source, self.renamed = markers, renamed
 
     def fit(self, train: Train) -> None:
         self.name = "MCP-counter" if self.source is None else describe(self.source)
@@ -39,10 +42,13 @@ class MCPCounter:
     def predict(self, bulk: Bulk) -> Prediction:
         kind = bulk.gene_kind if bulk.gene_kind in self.markers else next(iter(self.markers))
         markers = self.markers[kind]
-        overlap = marker_genes(presented(bulk, "log2", kind), markers, self.name)
+        bulk = presented(bulk, "cpm" if bulk.unit == "counts" else None, kind)
+        overlap = marker_genes(bulk, markers, self.name, renamed=self.renamed)
+        # Logging all the other genes would take most of the time.
+        logs = replace(bulk, values=overlap.values, genes=markers.index[overlap.found]).to("log2")
         codes, populations = pd.factorize(markers[overlap.found])
         members = np.eye(len(populations))[codes]
-        return overlap.answer(overlap.values @ members / members.sum(axis=0), populations)
+        return overlap.answer(logs.values @ members / members.sum(axis=0), populations)
 
 
 def _published() -> dict[str, pd.Series]:

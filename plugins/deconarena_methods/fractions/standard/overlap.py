@@ -10,6 +10,7 @@ import pandas as pd
 
 from deconarena import Bulk, Prediction
 from deconarena.errors import some
+from deconarena.expression.gene_ids import plain_ids
 from deconarena.expression.genes import require_genes
 from deconarena_methods.fractions.standard.solvers import Floats, Mask
 
@@ -63,16 +64,18 @@ class Overlap:
         return Prediction(values, flags=flags, tables=tables)
 
 
-def shared_genes(bulk: Bulk, genes: pd.Index, wanted_by: str) -> Overlap:
+def shared_genes(bulk: Bulk, genes: pd.Index, wanted_by: str, *, renamed: bool = True) -> Overlap:
     """The overlap with a whole transcriptome, of which any input lacks a good deal."""
     least = math.ceil(LEAST_SHARE * min(len(genes), len(bulk.genes)))
-    return Overlap(bulk.samples, *_values(bulk, genes, least, wanted_by))
+    return Overlap(bulk.samples, *_values(bulk, genes, least, wanted_by, renamed))
 
 
-def marker_genes(bulk: Bulk, markers: pd.Series, wanted_by: str) -> Overlap:
+def marker_genes(
+    bulk: Bulk, markers: pd.Series, wanted_by: str, *, renamed: bool = True
+) -> Overlap:
     """The overlap with chosen genes. `markers` gives the cell type that each gene stands for."""
     least = max(math.ceil(LEAST_SHARE * len(markers)), markers.nunique())
-    found, values = _values(bulk, markers.index, least, wanted_by)
+    found, values = _values(bulk, markers.index, least, wanted_by, renamed)
     coverage = pd.Series(found).groupby(markers.to_numpy(), sort=False).mean()
     missing = markers.index[~found].tolist()
     if missing:
@@ -85,7 +88,12 @@ def marker_genes(bulk: Bulk, markers: pd.Series, wanted_by: str) -> Overlap:
     return Overlap(bulk.samples, found, values, coverage.to_dict(), missing)
 
 
-def _values(bulk: Bulk, genes: pd.Index, least: int, wanted_by: str) -> tuple[Mask, Floats]:
+def _values(
+    bulk: Bulk, genes: pd.Index, least: int, wanted_by: str, renamed: bool
+) -> tuple[Mask, Floats]:
+    """`renamed` says whether a gene may be found under a past or later symbol."""
     columns = require_genes(genes, bulk.genes, minimum=least, wanted_by=wanted_by)
     found = columns >= 0
+    if not renamed:
+        found &= plain_ids(genes).str.upper() == plain_ids(bulk.genes[columns]).str.upper()
     return found, np.asarray(bulk.values[:, columns[found]], dtype=np.float64)

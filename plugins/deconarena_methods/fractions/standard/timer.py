@@ -38,10 +38,17 @@ class Timer:
         reference: TIMER's `immune.expression.curated.RData`, or a table of log2 profiles with genes
             in rows and columns named `TYPE__1`, `TYPE__2` and so on.
         cancer: a TCGA code such as `skcm`. By default each sample's `cancer` factor.
+        renamed: also find genes under their past or later symbols, which the original does not.
     """
 
-    def __init__(self, *, reference: str | Path | None = None, cancer: str | None = None) -> None:
-        self.source, self.cancer = reference, cancer
+    def __init__(
+        self,
+        *,
+        reference: str | Path | None = None,
+        cancer: str | None = None,
+        renamed: bool = False,
+    ) -> None:
+        self.source, self.cancer, self.renamed = reference, cancer, renamed
 
     def fit(self, train: Train) -> None:
         if self.source is None:
@@ -78,7 +85,7 @@ class Timer:
         return np.strings.lower(bulk.factors["cancer"].to_numpy(dtype=str))
 
     def _one_cancer(self, bulk: Bulk, cancer: str) -> Prediction:
-        common = shared_genes(bulk, self.purified.index, str(self.source))
+        common = shared_genes(bulk, self.purified.index, str(self.source), renamed=self.renamed)
         tumours, arrays = combat([common.values, self.purified.to_numpy()[common.found].T])
         types = [name for name in dict.fromkeys(self.labels) if name != "NK"]
         medians = np.array([np.median(arrays[np.equal(self.labels, t)], axis=0) for t in types])
@@ -86,7 +93,8 @@ class Timer:
 
         genes = _markers(cancer).intersection(self.purified.index)
         owners = self.purified.loc[genes].T.groupby(np.array(self.labels)).median().idxmax()
-        overlap = marker_genes(bulk, owners.replace(vocabulary.TIMER), f"TIMER's {cancer} markers")
+        owners, name = owners.replace(vocabulary.TIMER), f"TIMER's {cancer} markers"
+        overlap = marker_genes(bulk, owners, name, renamed=self.renamed)
         rows = self.purified.index[common.found].isin(genes)
         scores = drop_negative(medians[:, rows].T, tumours[:, rows])
         return overlap.answer(scores, types, caveat=self.caveat)

@@ -17,12 +17,6 @@ def agree(found, expected, tolerance):
     assert difference < tolerance
 
 
-@pytest.fixture
-def exact_ids(monkeypatch):
-    """R matches ids letter for letter, where we also follow renamed symbols."""
-    monkeypatch.setattr("deconarena.expression.genes.symbol_history", lambda: pd.Series())
-
-
 @pytest.mark.parametrize(
     ("mode", "settings"),
     [
@@ -99,7 +93,7 @@ def test_bayesprism_matches_r_before_and_after_the_update(
 
 @pytest.mark.parametrize("name", ["racle", "pbmc3"])
 @pytest.mark.parametrize(("mode", "unit"), [("log2p1", "tpm"), ("linear", "log2")])
-def test_mcp_counter_matches_r(golden, bulk_of, fitted, exact_ids, name, mode, unit):
+def test_mcp_counter_matches_r(golden, bulk_of, fitted, name, mode, unit):
     # Values declared as log2 are averaged as they are, which is what immunedeconv does to TPM.
     found = fitted("mcp-counter").predict(bulk_of(golden(f"inputs/{name}_tpm"), unit)).values
     agree(found, golden(f"mcp_counter/{name}.{mode}").rename(columns=vocabulary.MCP_COUNTER), 1e-9)
@@ -107,7 +101,7 @@ def test_mcp_counter_matches_r(golden, bulk_of, fitted, exact_ids, name, mode, u
 
 @pytest.mark.parametrize("name", ["racle", "pbmc3"])
 @pytest.mark.parametrize("cancer", ["skcm", "brca"])
-def test_timer_matches_r_on_a_stand_in(shared, golden, bulk_of, fitted, exact_ids, name, cancer):
+def test_timer_matches_r_on_a_stand_in(shared, golden, bulk_of, fitted, name, cancer):
     model = fitted(f"timer[reference={shared}/golden/timer/STANDIN_reference.tsv,cancer={cancer}]")
     found = model.predict(bulk_of(golden(f"inputs/{name}_tpm")))
     expected = golden(f"timer/{name}.{cancer}.STANDIN").rename(columns=vocabulary.TIMER)
@@ -119,3 +113,11 @@ def test_combat_matches_sva(golden):
     names = ("inputs/racle_tpm", "timer/STANDIN_reference")
     tumours, _ = combat([golden(name).loc[expected.index].to_numpy().T for name in names])
     agree(pd.DataFrame(tumours.T, expected.index, expected.columns), expected, 1e-9)
+
+
+def test_a_renamed_marker_counts_only_on_request(golden, bulk_of, fitted):
+    table = golden("inputs/pbmc3_tpm")
+    current = fitted("mcp-counter").predict(bulk_of(table.rename({"CXorf36": "DIPK2B"}))).values
+    followed = fitted("mcp-counter[renamed=true]").predict(bulk_of(table)).values
+    pd.testing.assert_frame_equal(followed, current)
+    assert not followed.equals(fitted("mcp-counter").predict(bulk_of(table)).values)
