@@ -166,7 +166,7 @@ def _methods_down(axes: Axes, standing: Standing, methods: Iterable[str]) -> Non
 
 
 def _legend(figure: Figure, kinds: Iterable[Kind], where: Any = "outside upper center") -> None:
-    used = list(dict.fromkeys(kinds))
+    used = sorted(dict.fromkeys(kinds), key=lambda kind: kind == CONTROL)
     marks = [Line2D([], [], marker="o", linestyle="", color=kind.colour) for kind in used]
     labels = [kind.label for kind in used]
     figure.legend(marks, labels, loc=where, ncols=len(used), handletextpad=0)

@@ -111,7 +111,9 @@ def _panel(
         clouds.append(cloud[np.isfinite(cloud).all(axis=1)])
         found = (_plain(m, e.paired) for m in (metrics.slope, metrics.intercept, metrics.pearson))
         fits.append([measure.by_target[0, at] for measure in found])
-    scores, points = exhibits[0].scores, np.vstack([*clouds, [0, 0]])
+    scores, points = exhibits[0].scores, np.vstack(clouds)
+    if not scores or not len(points):  # Zero means nothing on a scale of scores.
+        points = np.vstack([points, [0, 0]])
     ends = np.array([points.min(axis=0), points.max(axis=0)])
     if not scores:
         ends[:] = [[points.min()], [points.max()]]
@@ -149,11 +151,15 @@ def _panel(
 
     slope, intercept, r = mean_of_known(np.array(fits), axis=0)
     facts = {"R": r} if scores else {"slope": slope, "intercept": intercept, "R": r}
-    words = ", ".join(f"{k} {round(v, 2) + 0:.2f}" for k, v in facts.items() if np.isfinite(v))
+    words = ", ".join(f"{k} {_brief(v)}" for k, v in facts.items() if np.isfinite(v))
     x, y = corner
     sheet.text(x - 0.15, y + _SIDE + 0.22, short(name, 24), weight="bold")
     sheet.text(x - 0.15, y + _SIDE + 0.07, words, size=7.5)
     sheet.text(x + _SIDE / 2, y - 0.34, "True", ha="center", size=8)
+
+
+def _brief(value: float) -> str:
+    return f"{value:z.2f}" if abs(value) < 100 else f"{value:.3g}"
 
 
 def _plain(metric: Any, paired: Paired) -> Any:
