@@ -108,11 +108,13 @@ def with_b_cells(cohort, profile):
     """The samples with enough of `profile` to be 70% B, if all cells held equal mRNA."""
     places = match_genes(profile.index, cohort.input.genes)
     bulk = cohort.input.take_genes(places[places >= 0]).to("cpm")
-    added = profile.to_numpy()[places >= 0]
+    added, mean = profile.to_numpy()[places >= 0], bulk.values.mean(axis=0)
+    # Most of BLUEPRINT's total is structural RNA, so the scales are matched by the median gene.
+    added = added / np.median(added[mean > 10] / mean[mean > 10])
     five = cohort.truth.values[FIVE]
     own = (five["B"] / five.sum(axis=1)).to_numpy()[:, None]
     weight = (B_SHARE - own) / (1 - own)
-    return replace(bulk, values=(1 - weight) * bulk.values + weight * 1e6 * added / added.sum())
+    return replace(bulk, values=(1 - weight) * bulk.values + weight * added)
 
 
 def speed(registry):

@@ -65,7 +65,10 @@ def test_a_cohort_of_mostly_b_cells_is_not_called_normal(model, unseen, sorts):
     genes = bulk.genes.intersection(sorts.genes)
     own, added = (b.take_genes(b.genes.get_indexer(genes)).to("cpm") for b in (bulk, sorts))
     weight = ((0.7 - truth["B"]) / (1 - truth["B"])).to_numpy()[:, None]
-    mixed = (1 - weight) * own.values + weight * added.frame().loc["Naive B"].to_numpy()
+    cells, mean = added.frame().loc["Naive B"].to_numpy(), own.values.mean(axis=0)
+    # Most of BLUEPRINT's total is structural RNA, so the scales are matched by the median gene.
+    cells = cells / np.median(cells[mean > 10] / mean[mean > 10])
+    mixed = (1 - weight) * own.values + weight * cells
     assert 0.55 < model.predict(replace(own, values=mixed)).values["B"].mean() < 0.85
 
 
