@@ -113,7 +113,7 @@ def build_atlas(references: Sequence[Profiles], types: int, wanted: NDArray[np.b
     return Atlas(genes, len(ranked), profiles[:, genes], variance[:, genes], content)
 
 
-def _mean(members: NDArray[np.generic], weights: Floats, values: Floats) -> Floats:
+def _mean(members: Floats | NDArray[np.bool_], weights: Floats, values: Floats) -> Floats:
     """For each row of `members`, the weighted mean of those rows of `values`; 0 if it has none."""
     mean: Floats = (members @ (weights * values)) / np.maximum(members @ weights, 1e-30)
     return mean

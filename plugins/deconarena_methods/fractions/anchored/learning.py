@@ -161,7 +161,7 @@ def _with_content(
     misfits = np.array([[level.misfit] for level in levels])
     squares, count = (weights * (offsets / misfits) ** 2).sum(axis=0), weights.sum(axis=0)
     # The content was fitted to these same errors, which leaves fewer that are free.
-    free = votes @ [len(cohort.groups) - 1 for cohort in cohorts]
+    free = float(votes @ [len(cohort.groups) - 1 for cohort in cohorts])
     free -= np.trace(np.linalg.solve(precision, precision - prior))
     typical = (squares.sum() + _PRIOR_COUNT * _LEVEL_ERROR**2) / (max(free, 0) + _PRIOR_COUNT)
     relative = (squares / (squares.sum() / count.sum() + 1e-4) + _PRIOR_COUNT) / (

@@ -88,4 +88,5 @@ def _another_species(bulk: Bulk) -> bool:
 
 
 def _linear(bulk: Bulk, genes: NDArray[np.intp]) -> Floats:
-    return np.maximum(bulk.take_genes(genes).to("linear").values, 0, dtype=np.float64)
+    linear: Floats = np.maximum(bulk.take_genes(genes).to("linear").values, 0, dtype=np.float64)
+    return linear

@@ -88,7 +88,8 @@ class AnchoredParameters:
         Weak markers also follow the cells' states, all together, so many are worth little more.
         """
         types, genes = self.profiles.shape
-        return 1 + np.arange(genes) / (markers * types)
+        taper: Floats = 1 + np.arange(genes) / (markers * types)
+        return taper
 
     def on(self, genes: NDArray[np.intp], kind: type = np.float64) -> AnchoredParameters:
         """The parameters for those places of the panel, given in rising order."""
