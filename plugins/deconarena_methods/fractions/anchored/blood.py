@@ -49,7 +49,7 @@ def refit(path: Path) -> None:
     """Fit the model as a benchmark does, but on every source, and write it."""
     model = deconarena.fit("anchored", datasets=list(SOURCES))
     fitted = model.instance
-    genes, solid = fitted.panel.genes, pd.Index(SOLID_GENES)
+    genes, solid = fitted.panel.genes, pd.Index(np.ravel(SOLID_GENES).tolist())
     parameters: AnchoredParameters = fitted.parameters
     blood = {
         "parameters": parameters.on(np.arange(len(genes)), np.float32),

@@ -113,14 +113,14 @@ class Anchored:
             foreign = not_blood(self.solid.read(bulk), steady, found.explained)
             reasons = np.where(foreign != "", foreign, reasons)
         if (odd := reasons != "").any():
-            if self.built_in and odd.mean() > 0.5:
+            if self.built_in and odd.mean() >= 0.5:
                 raise InputError(
                     f"the input does not look like human blood: in {odd.sum()} of {len(odd)} "
                     f'samples the built-in model fails. For "{bulk.samples[odd][0]}", '
                     f"{reasons[odd][0]}. Give labelled cells of the tissue with --reference."
                 )
             log.warning("anchored cannot explain %s: see the flags", some(bulk.samples[odd]))
-            if odd.mean() <= 0.5:
+            if odd.mean() < 0.5:
                 found = self._without(found, values, odd)
 
         fractions, covariance = found.fractions, found.covariance

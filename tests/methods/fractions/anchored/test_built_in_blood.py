@@ -87,7 +87,7 @@ def test_a_failed_sample_is_flagged_and_does_not_move_the_others(clean):
 
 
 def solid(table):
-    genes = ["COL1A1", "COL1A2", "COL3A1", "DCN", "KRT8", "KRT18"]
+    genes = ["COL1A1", "COL1A2", "COL3A1", "DCN"]
     return pd.concat([table, pd.DataFrame(50_000, genes, table.columns)])
 
 

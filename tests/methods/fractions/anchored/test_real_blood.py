@@ -84,5 +84,6 @@ def test_the_shipped_model_is_what_its_script_fits(unseen, tmp_path):
 def test_the_shipped_model_takes_arrays_of_blood_and_refuses_melanoma(load):
     built_in = build("anchored").fit(Training())
     assert built_in.predict(load("sdy420").cohort.input).flags is None
-    with pytest.raises(InputError, match="solid tissue"):
-        built_in.predict(load("GSE78220").cohort.input)
+    for tumours in ("GSE78220", "racle"):
+        with pytest.raises(InputError, match="solid tissue"):
+            built_in.predict(load(tumours).cohort.input)
