@@ -25,12 +25,11 @@ from deconarena import fit
 from deconarena.tasks.dpeak.batch import MAP_FILE
 from deconarena_methods.dpeak import deconarena_methods
 
-MANY = 11
+MANY = 6
 
 
 def predict(method: str | Path, plates: Path, out: Path, barcodes: Path) -> float:
     """Run the command, and give its peak memory in MB."""
-    shutil.rmtree(out, ignore_errors=True)  # Or finished plates are skipped.
     words = ["-m", "deconarena", "predict", method, plates, "--map", barcodes, "-o", out]
     quiet = subprocess.DEVNULL
     with subprocess.Popen([sys.executable, *words], stdout=quiet, stderr=quiet) as process:
@@ -40,8 +39,9 @@ def predict(method: str | Path, plates: Path, out: Path, barcodes: Path) -> floa
     return usage.ru_maxrss / 1024
 
 
-def timed(command: Callable[[], object]) -> tuple[float, float, float]:
+def timed(command: Callable[[], object], out: Path) -> tuple[float, float, float]:
     """Seconds, CPU seconds and, for our commands, MB."""
+    shutil.rmtree(out, ignore_errors=True)  # Or finished plates are skipped.
     before, start = os.times(), time.perf_counter()
     result = command()
     seconds, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
@@ -51,7 +51,7 @@ def timed(command: Callable[[], object]) -> tuple[float, float, float]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--all", action="store_true")
-    arguments.add_argument("--repeats", type=int, default=5)
+    arguments.add_argument("--repeats", type=int, default=9)
     given = arguments.parse_args()
     work, folder = given.work, given.work / "plates" / "compound-0"
     if not (folder / MAP_FILE).exists():  # A child's peak memory starts from this process's.
@@ -80,7 +80,7 @@ def main() -> None:
         commands[method.name] = partial(ours, model, wells)
 
     commands[OURS]()
-    runs = [[timed(command) for command in commands.values()] for _ in range(given.repeats)]
+    runs = [[timed(c, work / "timed") for c in commands.values()] for _ in range(given.repeats)]
     medians = dict(zip(commands, np.median(runs, axis=0), strict=True))
     medians[f"{OURS}, once running"] = (medians[many] - medians[OURS]) / [
         MANY - 1,
