@@ -81,7 +81,8 @@ def _average(
 ) -> None:
     """Fill `moments`: wells x the fields of `Posterior` x genes."""
     start = 0
-    for well, cell in np.ndindex(ends.shape):
+    for place in range(ends.size):
+        well, cell = divmod(place, ends.shape[1])
         high, low, stop, beads = 2 * cell, 2 * cell + 1, ends[well, cell], counts[well, cell]
         centre, scale = centres[well], scales[well]
         prior_h = _given(centre[high], scale[high], widening[high], HIGH_SHARE * beads)
