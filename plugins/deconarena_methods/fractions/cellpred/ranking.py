@@ -34,7 +34,7 @@ def rank_probes(
     that lead may all follow one of them.
     """
     axes = [_axes(design, side, whole=by == "f") for side in sides]
-    kind = np.float64 if values.size <= DOUBLE_VALUES else np.float32
+    kind: type[np.floating] = np.float64 if values.size <= DOUBLE_VALUES else np.float32
     stacked = np.vstack([block for three in axes for block in three]).astype(kind)
     members = np.array(sides, kind)
     products = np.empty((len(stacked), values.shape[1]))

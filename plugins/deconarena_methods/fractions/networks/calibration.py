@@ -14,10 +14,12 @@ INTERVALS = ((1, 3, 0.5), (0, 4, 0.8))
 FEWEST_SAMPLES = 10
 #: Rows of a source that its description is made from.
 DESCRIBED = 1200
-#: A sample is unlike a source past Tukey's "far out" fence on the logs of held-out distances...
-FENCE = 3.0
-#: ...and at least this factor above their upper quartile. Distances over thousands of genes vary
-#: so little within a pool of cells that the fence alone would refuse the next pool.
+#: A sample is unlike a source past a fence on the logs of each held-out distance, this many
+#: interquartile ranges above the upper quartile. 3 is Tukey's "far out". The distance off the axes
+#: is what another study moves: between pbmc3k and pbmc4k, 1 parts the studies and 3 does not.
+FENCES = np.array([3.0, 1.0, 3.0])
+#: The fence is at least this factor above the upper quartile. Distances over thousands of genes
+#: vary so little within a pool of cells that a closer one would refuse the next pool.
 MARGIN = 1.25
 #: The share of genes that the markers of one type are taken to be.
 MARKERS = 0.02
@@ -115,7 +117,7 @@ def calibrate(
 
     unseen = [described(x[fold != k], np.ones(3)).distances(x[fold == k]) for k in set(fold)]
     lower, upper = np.quantile(np.log(np.concatenate(unseen) + 1e-9), [0.25, 0.75], axis=0)
-    return described(x, np.exp(upper + np.maximum(FENCE * (upper - lower), np.log(MARGIN))))
+    return described(x, np.exp(upper + np.maximum(FENCES * (upper - lower), np.log(MARGIN))))
 
 
 def _leading_axes(centred: Array, rank: int, rng: np.random.Generator) -> Array:

@@ -45,10 +45,11 @@ def test_fractions_are_valid_and_intervals_cover_unseen_donors(nnice, split):
     assert prediction.values.corrwith(truth).min() > 0.97
     np.testing.assert_allclose(prediction.values.sum(axis=1), 1)
     quantiles = np.array(list(prediction.quantiles.values()))
+    given = prediction.flags.eq("").all(axis=1).to_numpy()
+    assert given.mean() > 0.97
+    quantiles, values = quantiles[:, given], prediction.values.to_numpy()[given]
     assert (np.diff(quantiles, axis=0, prepend=0, append=1) >= 0).all()
-    assert ((quantiles[0] <= prediction.values) & (prediction.values <= quantiles[-1])).all(
-        axis=None
-    )
+    assert ((quantiles[0] <= values) & (values <= quantiles[-1])).all()
     assert coverage(prediction, truth) == pytest.approx(0.8, abs=0.08)
     assert coverage(prediction, truth, 0.25, 0.75) == pytest.approx(0.5, abs=0.08)
 
