@@ -60,7 +60,7 @@ def main(home: Path, times: int) -> None:
     write_bulk(folder, 100 * times, loader)
     write_cells(folder, times, loader)
     for number in range(times):
-        plate = simulate_plate("compound", seed=[99, number], wells=96).input
+        plate = simulate_plate("compound", seed=[99, number], wells=96).plate
         written = loader.registry.task("dpeak").logic.write_input(plate, home)
         written.rename(folder / f"plate{number}")
     (folder / "plates").mkdir()

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from deconarena.errors import InputError
 from deconarena.formats import limits
+from deconarena.formats.lookahead import in_order
 from deconarena.formats.numbers import (
     MISSING_NUMBER,
     MISSING_TEXT,
@@ -23,7 +24,6 @@ from deconarena.formats.numbers import (
     is_number,
     plain_numbers,
 )
-from deconarena.formats.lookahead import in_order
 from deconarena.formats.selection import (
     Request,
     Selection,
