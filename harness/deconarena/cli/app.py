@@ -3,6 +3,7 @@
 import gc
 import importlib
 import logging
+import os
 import pkgutil
 import sys
 from typing import Annotated
@@ -13,6 +14,7 @@ import deconarena
 from deconarena.cli import commands
 from deconarena.cli.shared import Exit
 from deconarena.errors import InputError
+from deconarena.runner.threads import NO_SPINNING
 
 #: Importing the numerical libraries makes many objects and no garbage, so collect seldom.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
@@ -39,6 +41,7 @@ def application() -> typer.Typer:
 
 def main() -> None:
     """Run the command line. Messages go to stderr and results to stdout."""
+    os.environ.update(NO_SPINNING | os.environ)
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
     for package in ("deconarena", "deconarena_methods", "deconarena_datasets"):

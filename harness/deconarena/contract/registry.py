@@ -37,6 +37,7 @@ class Registry:
         self.files = list(dict.fromkeys(str(path.resolve()) for path in paths))
         self._records = [item for item in given if not isinstance(item, str | os.PathLike)]
         self._problems: dict[str, str] = {}
+        self._places: dict[int, int] = {}
 
     @staticmethod
     def current() -> Registry:
@@ -71,7 +72,8 @@ class Registry:
 
     def all(self, kind: str) -> list[Any]:
         """Every record of a kind, in the order of registration."""
-        return [e.record for (k, _), named in self._index.items() if k == kind for e in named]
+        found = [e.record for (k, _), named in self._index.items() if k == kind for e in named]
+        return sorted(found, key=lambda record: self._places.get(id(record), len(self._places)))
 
     def named(self, kind: str, name: str) -> list[Entry]:
         """The entries with this name: one, or for a method or metric one for each task."""
@@ -122,6 +124,7 @@ class Registry:
         def add(entry: Entry) -> list[Entry]:
             named = index[_kind(entry.record), entry.record.name]
             named.append(entry)
+            self._places[id(entry.record)] = len(self._places)
             return named
 
         for entry in installed:

@@ -114,6 +114,8 @@ class Executor:
         entries = {"method": entrant.entry, "task": self.registry.entry("task", task.name)}
         unregistered = {kind: sent(e.record) for kind, e in entries.items() if not e.origin}
         rules = [task.rules.partition(":")[0]] if isinstance(task.rules, str) else []
+        # References hold sparse counts, and that import takes longer than many a job.
+        sparse = ["scipy.sparse"] * job.case.has_references
         return Request(
             task=task.name,
             method=entrant.spec.name,
@@ -126,7 +128,7 @@ class Executor:
             seconds=self.limits.seconds,
             megabytes=self.limits.megabytes,
             plugins=self.registry.files,
-            preload=[*rules, *entrant.method.preload],
+            preload=[*rules, *sparse, *entrant.method.preload],
             sent=unregistered,
             import_path=list(map(str, sys.path)) if unregistered else [],
         )

@@ -72,6 +72,7 @@ class Case:
     truth: str
     outline: str
     sketch: float
+    has_references: bool
 
     @cached_property
     def job_seed(self) -> int:

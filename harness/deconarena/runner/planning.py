@@ -112,7 +112,8 @@ class Planner:
         truth = store.fingerprint(split.test.truth, memo).exact
         whole = store.fingerprint([split.train, split.test.input, split.test.truth], memo)
         names = split.name, split.part, split.serves, split.test.study
-        case = Case(recipe, seed, *names, data, truth, whole.outline, whole.sketch)
+        prints = data, truth, whole.outline, whole.sketch
+        case = Case(recipe, seed, *names, *prints, bool(split.train.references))
         # A dataset's own validation split may serve several test splits, and is run once.
         made = self._made.setdefault((recipe.dataset, split.name, seed), {})
         jobs = [Job(case, entrant) for entrant in methods if entrant.label not in made]

@@ -10,8 +10,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from deconarena.runner.messages import Outcome, Request
-
-_THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+from deconarena.runner.threads import NO_SPINNING, limited_to
 
 
 def cores() -> int:
@@ -46,9 +45,8 @@ class LocalPool:
         directory: str | None = None,
     ) -> None:
         self.slots, self._prefix, self._directory = slots, prefix, directory
-        count = str(threads or max(1, cores() // slots))
-        limits = {f"{library}_NUM_THREADS": count for library in _THREAD_SETTINGS}
-        self._environment = {**os.environ, **limits, "LOKY_MAX_CPU_COUNT": count}
+        limits = limited_to(threads or max(1, cores() // slots))
+        self._environment = {**NO_SPINNING, **os.environ, **limits}
         self._lock = threading.Lock()
         self._idle: dict[tuple[str, ...], list[subprocess.Popen[str]]] = {}
         self._servers: list[subprocess.Popen[str]] = []

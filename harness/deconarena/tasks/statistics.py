@@ -86,16 +86,17 @@ def ranks(values: Floats, known: Mask, weights: Floats) -> Floats:
     count, targets = len(values), np.arange(values.shape[1])
     order = np.argsort(np.where(known, values, np.inf), axis=0)
     ordered = np.where(known, values, np.inf)[order, targets]
-    below = np.zeros((len(weights), count + 1, len(targets)))
-    np.cumsum(weights[:, order], axis=1, out=below[:, 1:])
+    # With the draws last, each step moves whole rows.
+    below = np.zeros((count + 1, len(targets), len(weights)))
+    np.cumsum(np.ascontiguousarray(weights.T / 2)[order], axis=0, out=below[1:])
     steps = np.ones((count + 1, len(targets)), bool)
     steps[1:-1] = ordered[1:] != ordered[:-1]
     place = np.arange(count + 1)[:, None]
     start = np.maximum.accumulate(np.where(steps, place, 0), axis=0)[:-1]
     stop = np.minimum.accumulate(np.where(steps, place, count)[::-1], axis=0)[::-1][1:]
-    ranked = np.empty((len(weights), count, len(targets)))
-    ranked[:, order, targets] = (below[:, start, targets] + below[:, stop, targets]) / 2
-    return ranked
+    back = np.argsort(order, axis=0), targets
+    ranked: Floats = below[start[back], targets] + below[stop[back], targets]
+    return ranked.transpose(2, 0, 1)
 
 
 def medians(values: Floats, known: Mask, weights: Floats) -> Floats:

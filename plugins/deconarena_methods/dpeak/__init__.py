@@ -1,14 +1,17 @@
 """Methods that separate the two genes of each L1000 bead colour."""
 
+from dataclasses import replace
+
 from deconarena import Method, hookimpl
 
 CONTEST = "Blasco and others (2021), Bioinformatics"
+_KERNELS = "deconarena.formats.compiled"
 
 
 @hookimpl
 def deconarena_methods() -> list[Method]:
     """The Connectivity Map's methods, the contest's leading entries, and `plate-bayes`."""
-    return [
+    methods = [
         Method(
             "plate-bayes",
             "dpeak",
@@ -98,3 +101,4 @@ def deconarena_methods() -> list[Method]:
             citation="Qiu and others (2020), Bioinformatics",
         ),
     ]
+    return [replace(method, preload=(_KERNELS, *method.preload)) for method in methods]

@@ -95,8 +95,11 @@ class Boosted(_Trees):
 
     def _grow(self, features: Floats, target: Floats) -> list[Floats]:
         from sklearn.ensemble import HistGradientBoostingRegressor
+        from threadpoolctl import threadpool_limits
 
         model = HistGradientBoostingRegressor(
             max_iter=self.trees, early_stopping=False, random_state=self.seed
         )
-        return from_boosting(model.fit(features.astype(np.float32), target))
+        # Its steps are so short that threads gain little, and on a busy machine lose tenfold.
+        with threadpool_limits(1, "openmp"):
+            return from_boosting(model.fit(features.astype(np.float32), target))

@@ -6,6 +6,7 @@ from typing import Any
 
 from deconarena import Method, hookimpl
 
+_SPARSE = ("scipy.sparse",)
 _SKLEARN = ("sklearn.linear_model",)
 
 
@@ -24,6 +25,7 @@ def deconarena_methods() -> list[Method]:
             needs=("mixtures",),
             unit="log2",
             gene_ids="symbol",
+            preload=_SPARSE,
             citation="Budczies et al. 2014 (cancerclass); Xiong, Wang and You 2020",
         ),
         Method(
@@ -34,6 +36,7 @@ def deconarena_methods() -> list[Method]:
             unit="log2",
             gene_ids="symbol",
             adjust=_trained_unless_directed,
+            preload=_SPARSE,
         ),
         Method(
             "logistic",
