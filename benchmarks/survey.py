@@ -65,12 +65,14 @@ def commands(times: int) -> Iterator[Step]:
 
 
 def methods(_: int) -> Iterator[Step]:
-    training = {"fractions": "sc_pbmc3k", "dpeak": "demo-plate", "response": "MGSP"}
+    training = {"fractions": ["sc_pbmc3k"], "dpeak": ["demo-plate"], "response": ["MGSP"]}
     for method in deconarena.list("methods").itertuples():
         if method.name not in {*LEFT_OUT, "prior-mean", "random"}:
             plates = method.task == "dpeak"
             options = {"out": f"{method.name}{'' if plates else '.tsv'}"}
-            options |= {"datasets": [training[method.task]]} if method.needs else {}
+            options |= {"datasets": training[method.task]} if method.needs else {}
+            if "donors" in method.needs:
+                options["datasets"] = ["sc_zheng_facs", "sc_pbmc4k"]
             input = "plates" if plates else "bulk.tsv"
             yield f"`predict {method.name}`", "predict", [method.name, input], options
 

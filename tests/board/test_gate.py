@@ -85,6 +85,7 @@ def test_runtime_is_a_ratio_so_a_slower_machine_passes(gated, tmp_path):
 
     assert verdicts({"exact": 1, "noisy": 5}, {"exact": 4, "noisy": 20}) == "ok"
     assert verdicts({"exact": 4, "noisy": 20}, {"exact": 1, "noisy": 20}) == "slower"
+    assert verdicts({"exact": 0.004, "noisy": 20}, {"exact": 0.001, "noisy": 20}) == "ok"
 
 
 def test_data_that_another_processor_rounds_differently_is_still_comparable(gated):

@@ -30,6 +30,8 @@ _STANDARD_ERRORS = 2
 _NOTHING = 1e-9
 #: Start-up and the machine's other work move a job's time by about this many seconds.
 _JITTER = 1.0
+#: A time of fewer seconds is too noisy to show that the machine has become faster.
+_STEADY = 0.1
 
 
 def gate(
@@ -163,10 +165,13 @@ def _pace(
         for name, row in before.items()
         if name in now and row["seconds"] > 0 and now[name]["seconds"] > 0
     }
-    if reference not in factors:
-        ordered = sorted(factors, key=factors.__getitem__)
-        reference = ordered[(len(ordered) - 1) // 2] if ordered else ""
-    return str(reference), factors.get(str(reference), 1.0)
+    if reference is not None and reference in factors:
+        return reference, factors[reference]
+    steady = [name for name in factors if before[name]["seconds"] >= _STEADY]
+    ordered = sorted(steady if len(steady) > 1 else factors, key=factors.__getitem__)
+    reference = ordered[(len(ordered) - 1) // 2] if ordered else ""
+    factor = factors.get(reference, 1.0)
+    return reference, factor if reference in steady else max(factor, 1.0)
 
 
 def _speed(

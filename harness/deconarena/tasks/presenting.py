@@ -1,5 +1,6 @@
 """Bulk expression in the unit and gene ids that a method wants, for every task that has it."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +9,8 @@ from typing import Any
 from deconarena.contract.data import Training
 from deconarena.contract.records import Method
 from deconarena.expression.bulk import Bulk
+
+log = logging.getLogger(__name__)
 
 
 def described(bulk: Bulk) -> dict[str, Any]:
@@ -52,5 +55,7 @@ def read_expression(sources: Sequence[Any], options: Mapping[str, Any]) -> Bulk:
 
     told = {key: options[key] for key in ("unit", "genes_in", "repeats") if key in options}
     bulk = read_bulk(sources[0] if len(sources) == 1 else list(sources), **told)
-    bulk = replace(bulk, platform=options.get("platform", bulk.platform))
+    if (platform := options.get("platform", bulk.platform)) != bulk.platform:
+        log.info("Its platform is %s, as given, and not %s.", platform, bulk.platform)
+        bulk = replace(bulk, platform=platform)
     return map_genes(bulk, None, options["map"]) if "map" in options else bulk
