@@ -57,8 +57,8 @@ def _projection(array: NDArray[Any]) -> float:
     for number, start in enumerate(range(0, len(values), _BLOCK)):
         block = values[start : start + _BLOCK].astype(np.float64)
         block[~np.isfinite(block)] = -1
-        along += weights[number % _BLOCK] * (block @ weights[: len(block)])
-        squares += block @ block
+        along += float(weights[number % _BLOCK] * (block @ weights[: len(block)]))
+        squares += float(block @ block)
     return float(along / np.sqrt(squares) + np.log(squares) / 2) if squares else 0.0
 
 
@@ -66,4 +66,4 @@ def _projection(array: NDArray[Any]) -> float:
 def _weights() -> NDArray[np.float64]:
     """Numbers of size 0.5 to 1.5 and either sign, the same under every version of numpy."""
     raw = np.frombuffer(hashlib.shake_128(b"sketch").digest(4 * _BLOCK), "<i4") / 2**31
-    return raw + np.copysign(0.5, raw)
+    return np.asarray(raw + np.copysign(0.5, raw), np.float64)

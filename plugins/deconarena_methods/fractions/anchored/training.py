@@ -37,8 +37,9 @@ def trained(
     asked = {*train.training.targets, *(name for c in cohorts for name in c.truth.values)}
     pooling, types = _resolution(references, asked, train.lineage)
 
-    alike = [r for r in references if r.platform == references[0].platform]
-    genes = max(alike, key=lambda reference: len(reference.genes)).genes
+    # Single cells name the genes if there are any: sorted-cell tables also hold structural RNA,
+    # which would change what a part per million is.
+    genes = max(_wide(references), key=lambda r: (r.platform == "umi", len(r.genes))).genes
     profiles = [_profiles(reference, genes, pooling, types) for reference in references]
     profiles = [found for found in profiles if (found.values > 0).any()]
     expressed = np.any([(found.values > 0).any(axis=0) for found in profiles], axis=0)
@@ -66,6 +67,11 @@ def trained(
     return fitted, AnchoredPanel(everything.genes[fitted.genes], kind), types
 
 
+def _wide(references: Sequence[Reference]) -> list[Reference]:
+    widest = max(len(reference.genes) for reference in references)
+    return [r for r in references if len(r.genes) >= _NARROW * widest]
+
+
 def _resolution(
     references: Sequence[Reference], asked: Collection[str], lineage: Lineage
 ) -> tuple[dict[str, str], list[str]]:
@@ -79,9 +85,7 @@ def _resolution(
         line = lineage.ancestry(label)
         end = next((place for place, name in enumerate(line) if name in asked), len(line))
         pooling[label] = [name for name in line[: end + 1] if name in labels][-1]
-    widest = max(len(reference.genes) for reference in references)
-    wide = [r for r in references if len(r.genes) >= _NARROW * widest]
-    types = {pooling[label] for reference in wide for label in reference.cell_types}
+    types = {pooling[label] for reference in _wide(references) for label in reference.cell_types}
     if len(references) > 1:
         types.discard(OTHER)  # The leftovers of different studies are not one type.
     if len(types) < 2:

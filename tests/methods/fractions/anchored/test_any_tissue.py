@@ -171,3 +171,16 @@ def test_an_interval_holds_its_estimate_and_only_fractions(amounts, variance):
     shares = shares_of(np.array([amounts]), variance * same[None], same, same.sum(axis=0))
     edges = [0 * shares.values, shares.quantile(0.1, 1), shares.values, shares.quantile(0.9, 1)]
     assert np.diff([*edges, 1 + edges[0]], axis=0).min() >= -1e-12
+
+
+def test_the_order_of_the_references_does_not_matter():
+    more = pd.Index([*GENES, "rRNA"])
+    counts = sparse.csr_array(np.column_stack([per_cell() ** 0.9, [1e6, 1e4, 1e5, 1e3]]))
+    sorts = Reference(counts, more, np.array(TYPES), gene_kind="probe", platform="rna-seq")
+    bulk = cohort(0).input
+    bulk = replace(bulk, values=np.column_stack([bulk.values, np.full(30, 9.0)]), genes=more)
+    first, second = (
+        build("anchored").fit(Training([], references, context=CLOSED)).predict(bulk).values
+        for references in ([reference(), sorts], [sorts, reference()])
+    )
+    pd.testing.assert_frame_equal(first, second, atol=1e-6)
