@@ -153,7 +153,8 @@ def _are_intensities(paired: Paired) -> bool:
 
 
 def _answers(paired: Paired) -> Floats:
-    return np.nan_to_num(completed(paired.values))
+    values = completed(paired.values)
+    return values if np.isfinite(values).all() else np.nan_to_num(values)
 
 
 def _mean(values: Floats, weights: Floats) -> Measure:

@@ -57,8 +57,12 @@ def completed(values: Floats) -> Floats:
     missing = np.isnan(values)
     if not missing.any() or missing.all():
         return values
-    typical = known_median(values)
-    return np.where(missing, np.nan_to_num(typical, nan=np.nanmedian(typical)), values)
+    # Only the genes with a gap need their median, unless one has no value at all.
+    genes = missing.any(axis=0) | missing.all(axis=0).any()
+    typical, filled = known_median(values[:, genes]), values.copy()
+    typical = np.nan_to_num(typical, nan=np.nanmedian(typical))
+    filled[:, genes] = np.where(missing[:, genes], typical, values[:, genes])
+    return filled
 
 
 def liss(levels: Floats, calibrators: Floats) -> Floats:

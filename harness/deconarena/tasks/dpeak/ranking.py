@@ -16,7 +16,8 @@ def genewise_spearman(truth: Floats, values: Floats, weights: Floats) -> Floats:
 
     It is 0 where the prediction is constant, and NaN where the truth is.
     """
-    sides = np.ascontiguousarray([truth.T, np.where(np.isnan(truth), np.nan, values).T])
+    sides = np.array([truth.T, values.T], order="C")
+    sides[1][np.isnan(sides[0])] = np.nan
     by_well = np.ascontiguousarray(weights.T, dtype=np.float64)
     across, of_truth, of_values = _rank_products(sides, np.argsort(sides), by_well)
     correlation = ratio(across, np.sqrt(of_truth * of_values), 0)
@@ -47,7 +48,7 @@ def _rank_products(sides: Floats, orders: NDArray[np.intp], weights: Floats) -> 
     _, genes, wells = sides.shape
     draws = weights.shape[1]
     sums = np.zeros((3, genes, draws))
-    ranks, below, tied = np.empty((2, wells, draws)), np.empty(draws), np.empty(draws)
+    ranks, below = np.empty((2, wells, draws)), np.empty(draws)
     for gene in range(genes):
         known = wells  # NaN sorts last, and both sides have it in the same wells.
         while known and np.isnan(sides[0, gene, orders[0, gene, known - 1]]):
@@ -59,15 +60,19 @@ def _rank_products(sides: Floats, orders: NDArray[np.intp], weights: Floats) -> 
                 stop = start + 1
                 while stop < known and values[order[stop]] == values[order[start]]:
                     stop += 1
-                tied[:] = 0
-                for well in order[start:stop]:
+                if stop == start + 1:  # Nearly always, and worth a loop of its own.
+                    well = order[start]
                     for draw in range(draws):
-                        tied[draw] += weights[well, draw]
-                for well in order[start:stop]:
+                        ranks[side, well, draw] = below[draw] + weights[well, draw] / 2
+                        below[draw] += weights[well, draw]
+                else:
                     for draw in range(draws):
-                        ranks[side, well, draw] = below[draw] + tied[draw] / 2
-                for draw in range(draws):
-                    below[draw] += tied[draw]
+                        tied = 0.0
+                        for at in range(start, stop):
+                            tied += weights[order[at], draw]
+                        for at in range(start, stop):
+                            ranks[side, order[at], draw] = below[draw] + tied / 2
+                        below[draw] += tied
                 start = stop
         for well in orders[0, gene, :known]:
             for draw in range(draws):
