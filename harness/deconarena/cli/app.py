@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -43,6 +44,8 @@ def main() -> None:
     """Run the command line. Messages go to stderr and results to stdout."""
     os.environ.update(NO_SPINNING | os.environ)
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name must not fail to print in any locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s", handlers=[_Stderr()])
     for package in ("deconarena", "deconarena_methods", "deconarena_datasets"):
         logging.getLogger(package).setLevel(logging.INFO)
