@@ -29,3 +29,9 @@ def test_fragment_counts_become_tpm_by_gene_length(shared):
     tpm = bulk([100, 100], "counts", genes=["ACTB", "TTN"]).to("tpm").values[0]
     assert tpm[0] / tpm[1] == pytest.approx(gene_lengths()["TTN"] / gene_lengths()["ACTB"])
     assert tpm.sum() == pytest.approx(1e6)
+
+
+def test_counts_of_made_up_genes_need_no_download(monkeypatch):
+    monkeypatch.setattr("deconarena.expression.genes.gene_lengths", None)
+    bulk = Bulk(np.array([[1.0, 3.0]]), ["s"], ["gene1", "gene2"], "counts")
+    assert bulk.to("tpm").values.tolist() == [[250_000, 750_000]]

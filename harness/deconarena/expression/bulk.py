@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -107,9 +108,12 @@ class Bulk:
         return scaled
 
     def _lengths(self) -> NDArray[np.float64]:
+        from deconarena.expression.gene_ids import is_human
         from deconarena.expression.genes import gene_lengths
 
-        if self.gene_kind == "symbol":
+        # Other species, and serial names such as gene1, must not need the human table's download.
+        serial = len({str(gene).rstrip(string.digits) for gene in self.genes}) == 1
+        if self.gene_kind == "symbol" and not serial and is_human(self.genes) is not False:
             lengths: NDArray[np.float64] = gene_lengths().reindex(self.genes).to_numpy(np.float64)
             known = np.isfinite(lengths)
             if self.values.sum(axis=0)[known].sum() > _LENGTHS_KNOWN * self.values.sum():
